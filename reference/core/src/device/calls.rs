@@ -1,0 +1,106 @@
+//! Open calls: their time-outs, and which part of the device each reply goes to.
+
+use super::outbox::DrainCall;
+use super::{Device, Effect, Lane, Purpose, TabId, Timer, Turn};
+use crate::message::{Reply, Request};
+use crate::{MediaHash, Name, Now, Safeguard};
+
+/// The slowest link, in bytes a millisecond, on which a large request still beats its time-out.
+const SLOWEST_LINK: u64 = 16;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Call {
+    pub(super) context: Context,
+    /// Someone has logged in since it was sent, so a 401 says nothing of the present login.
+    pub(super) has_old_login: bool,
+}
+
+/// What a call captured when it began.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Context {
+    Drain(super::Key, DrainCall),
+    Refresh,
+    Restore(super::Key, u32),
+    Download(MediaHash),
+    Lease { sent: Now },
+    Poll(Name),
+}
+
+impl Context {
+    fn purpose(&self) -> Purpose {
+        match self {
+            Self::Drain(key, _) => Purpose::Drain(key.clone()),
+            Self::Refresh => Purpose::Refresh,
+            Self::Restore(..) => Purpose::Restore,
+            Self::Download(_) => Purpose::Download,
+            Self::Lease { .. } => Purpose::Lease,
+            Self::Poll(_) => Purpose::Poll,
+        }
+    }
+}
+
+impl Device {
+    /// Opens a call, in place of any on the same lane.
+    pub(super) fn call(&mut self, tab: TabId, context: Context, request: Request, turn: &mut Turn) {
+        let lane = Lane { tab, purpose: context.purpose() };
+        self.cancel(tab, lane.purpose.clone(), turn);
+        if self.has(Safeguard::RequestTimeout) {
+            let limit = self.config.request_timeout + transfer_time(&request);
+            self.timers.set(Timer::Timeout(lane.clone()), turn.after(limit));
+        }
+        self.calls.insert(lane.clone(), Call { context, has_old_login: false });
+        turn.effects.push(Effect::Send { lane, user: self.account.clone(), request });
+    }
+
+    pub(super) fn is_calling(&self, tab: TabId, purpose: Purpose) -> bool {
+        self.calls.contains_key(&Lane { tab, purpose })
+    }
+
+    pub(super) fn cancel(&mut self, tab: TabId, purpose: Purpose, turn: &mut Turn) {
+        let lane = Lane { tab, purpose };
+        if self.close_call(&lane).is_some() {
+            turn.effects.push(Effect::Cancel(lane));
+        }
+    }
+
+    pub(super) fn time_out(&mut self, lane: &Lane, turn: &mut Turn) {
+        turn.effects.push(Effect::Cancel(lane.clone()));
+        self.answered(lane, Reply::Unreachable, turn);
+    }
+
+    pub(super) fn answered(&mut self, lane: &Lane, reply: Reply, turn: &mut Turn) {
+        let Some(call) = self.close_call(lane) else { return };
+        if matches!(reply, Reply::Error { status: 401, .. }) && !call.has_old_login {
+            self.login_expired = true;
+        }
+        let tab = lane.tab;
+        match call.context {
+            Context::Drain(key, call) => self.drain_answered(tab, key, call, reply, turn),
+            Context::Refresh => self.refresh_answered(tab, reply, turn),
+            Context::Restore(key, generation) => {
+                self.restore_answered(tab, &key, generation, reply, turn);
+            }
+            Context::Download(hash) => self.download_answered(tab, hash, &reply),
+            Context::Lease { sent } => self.lease_answered(tab, sent, reply, turn),
+            Context::Poll(account) => self.poll_answered(tab, account, reply, turn),
+        }
+    }
+
+    fn close_call(&mut self, lane: &Lane) -> Option<Call> {
+        let call = self.calls.remove(lane)?;
+        self.timers.clear(&Timer::Timeout(lane.clone()));
+        Some(call)
+    }
+}
+
+/// Extra time, in whole seconds, without which a large transfer could never finish.
+fn transfer_time(request: &Request) -> u64 {
+    let bytes = match request {
+        Request::Upload(media) | Request::Download(media) => media.size,
+        Request::Push { revisions, .. } => {
+            revisions.iter().map(|revision| revision.content.body.len() as u64).sum()
+        }
+        _ => 0,
+    };
+    bytes / (SLOWEST_LINK * 1000) * 1000
+}

@@ -1,0 +1,1 @@
+//! Verdicts and traces of syncproof as text, JSON, JUnit, Mermaid and HTML.

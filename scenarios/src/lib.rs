@@ -1,0 +1,1 @@
+//! Simulation and model checking for outbox sync, revision conflicts and lease locks.
