@@ -94,10 +94,11 @@ impl Device {
                 None => turn.refuse(id, Refused::SaveFailed),
                 Some(Planned { is_stale: true, .. }) => {
                     turn.refuse(id, self.objection(key, resolve).unwrap_or(Refused::NoConflict));
-                    self.catch_up(id);
                 }
                 Some(_) => self.tab_resolved(id, resolve, copy.as_ref(), turn),
             }
+            // Another tab may have resolved the conflict meanwhile.
+            self.catch_up(id);
             self.proceed(id, turn);
         }
         self.wake(copy.as_ref().unwrap_or(key), id, turn);

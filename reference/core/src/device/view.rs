@@ -156,7 +156,7 @@ impl Device {
     fn progress(&self, tab: &Tab) -> Cloud {
         let unsent = &self.stored.record(&tab.key).outbox.unsent;
         let is_unsent = matches!(tab.base, Base::Chain { slot, .. } if unsent.contains(&slot));
-        if !is_unsent && !tab.dirty && tab.writing != Some(Writing::Save) {
+        if !is_unsent && tab.is_clean() {
             return Cloud::Synced;
         }
         if self.login_expired || tab.key.account != self.account {

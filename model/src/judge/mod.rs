@@ -1,0 +1,170 @@
+//! The judge: a fold over observations that decides every verdict.
+//!
+//! It calls none of the reference's code and believes no status: each is checked against what the
+//! stores hold and what the server did.
+
+mod drains;
+mod edits;
+mod findings;
+mod leases;
+mod revisions;
+mod screens;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use findings::{Finding, Findings};
+use smol_str::SmolStr;
+
+use crate::{
+    Answer, Call, DeviceId, Fault, Holding, Id, Marks, Moment, Observation, Property, Screen, Span,
+    Subject, Tab,
+};
+
+/// Judges one history. Give it each observation, and call [`Judge::settle`] after each group that
+/// happened as one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Judge {
+    tabs: BTreeMap<Tab, screens::TabState>,
+    documents: BTreeMap<Subject, Document>,
+    files: BTreeMap<Subject, leases::File>,
+    edits: edits::Edits,
+    /// The media on each device and, under `None`, all that the server has ever had.
+    media: BTreeMap<Option<DeviceId>, Marks>,
+    /// Who is logged in, on devices where that has changed.
+    logins: BTreeMap<DeviceId, SmolStr>,
+    /// Saves that are under way.
+    sending: Vec<(DeviceId, Subject)>,
+    /// Devices that have had a save refused for good.
+    rejected: BTreeSet<DeviceId>,
+    /// The server has been restored from a backup.
+    was_restored: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct Document {
+    /// The marks that were typed into it.
+    typed: Marks,
+    /// The document that it is a duplicate of.
+    origin: Option<Subject>,
+    head: Option<Id>,
+    head_marks: Marks,
+    /// All marks that the server has ever accepted for it.
+    accepted: Marks,
+    /// This epoch's revisions.
+    revisions: revisions::Accepted,
+    /// Marks that a user who saw them chose to drop.
+    waived: Marks,
+    /// Those of them that a device has yet to drop from the head.
+    licences: BTreeMap<DeviceId, Marks>,
+    /// A user has chosen `open-cloud`.
+    was_set_aside: bool,
+    /// By device and account.
+    holdings: BTreeMap<(DeviceId, SmolStr), Holding>,
+}
+
+impl Judge {
+    /// Takes in one observation.
+    pub fn observe(&mut self, at: Span, observation: &Observation, out: &mut Findings) {
+        match observation {
+            Observation::Did(tab, act) => self.did(*tab, act, out),
+            Observation::Shows(tab, screen) => self.shows(*tab, screen.as_ref(), out),
+            Observation::Holds(device, account, subject, holding) => {
+                self.holds(*device, account, subject, holding, out);
+            }
+            Observation::HasMedia(owner, media) => self.has_media(*owner, media),
+            Observation::Sent(tab, Call::Save(subject, _)) => self.sent(tab.device, subject, out),
+            Observation::Received(tab, call, answer) => self.received(*tab, call, answer, out),
+            Observation::Answered(_, Call::Save(subject, marks), answer) => {
+                self.save_answered(subject, marks, answer, out);
+            }
+            Observation::Accepted(write) => {
+                self.accepted(write, out);
+                self.check_fence(at, write, out);
+            }
+            Observation::Conflicted(write) => self.conflicted(write, out),
+            Observation::Lease(call) => self.lease_call(at, call, out),
+            Observation::Recorded(file, fence, change, is_present) => {
+                out.checked(Property::Audited);
+                self.file(file).recorded(*fence, *change, *is_present);
+            }
+            Observation::Head(subject, id, marks) => self.head_found(subject, *id, marks, out),
+            Observation::Fault(fault) => self.fault(*fault, out),
+            Observation::Ended(unlockable) => self.ended(unlockable, out),
+            Observation::Refused(..)
+            | Observation::Sent(..)
+            | Observation::Answered(..)
+            | Observation::Dropped(..)
+            | Observation::Heard(..) => {}
+        }
+    }
+
+    /// Checks what must hold between groups of observations.
+    pub fn settle(&mut self, out: &mut Findings) {
+        self.look_for_lost_edits(out);
+        self.check_owners(out);
+        self.end_used_licences();
+    }
+
+    /// What a tab was last seen to show.
+    pub fn screen(&self, tab: Tab) -> Option<&Screen> {
+        self.tabs.get(&tab)?.screen.as_ref()
+    }
+
+    fn screens(&self) -> impl Iterator<Item = (Tab, &Screen)> {
+        self.tabs.iter().filter_map(|(tab, state)| Some((*tab, state.screen.as_ref()?)))
+    }
+
+    fn document(&mut self, subject: &Subject) -> &mut Document {
+        self.documents.entry(subject.clone()).or_default()
+    }
+
+    fn fault(&mut self, fault: Fault, out: &mut Findings) {
+        match fault {
+            Fault::TabCrashed(tab) => self.tab_crashed(tab, out),
+            Fault::WriteFailed(_) => out.moment(Moment::FailedWrite),
+            Fault::Wiped(_) => self.edits.excuse_losses(),
+            Fault::Restored => {
+                self.was_restored = true;
+                self.edits.excuse_losses();
+                self.documents.values_mut().for_each(|document| document.revisions.clear());
+                self.files.values_mut().for_each(leases::File::void);
+            }
+            Fault::ServerClockStepped(step) => {
+                self.files.values_mut().for_each(|file| file.clock_stepped(step));
+            }
+            Fault::Healed => {}
+        }
+    }
+
+    fn sent(&mut self, device: DeviceId, subject: &Subject, out: &mut Findings) {
+        out.checked(Property::SingleFlight);
+        let drain = (device, subject.clone());
+        let place = self.sending.binary_search(&drain);
+        if place.is_ok() {
+            out.found(Finding::TwoDrains(device, subject.clone()));
+        }
+        self.sending.insert(place.unwrap_or_else(|index| index), drain);
+    }
+
+    fn received(&mut self, tab: Tab, call: &Call, answer: &Answer, out: &mut Findings) {
+        if let Call::Save(subject, _) = call
+            && let Ok(index) = self.sending.binary_search(&(tab.device, subject.clone()))
+        {
+            self.sending.remove(index);
+        }
+        if let (Call::Save(..) | Call::Upload(_), Answer::Error(status)) = (call, answer) {
+            out.moment(Moment::ErrorReply);
+            if (400..500).contains(status) && ![401, 408, 409, 429].contains(status) {
+                self.rejected.insert(tab.device);
+            }
+        }
+        let is_late = self.tabs.get(&tab).is_some_and(|state| match call {
+            Call::Revision(..) => !state.is_restoring,
+            Call::Save(subject, _) => state.screen.as_ref().is_some_and(|s| s.subject != *subject),
+            _ => false,
+        });
+        if is_late && *answer != Answer::Nothing {
+            out.moment(Moment::LateResult);
+        }
+    }
+}
