@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use syncproof_core::{Millis, Safeguard};
 use syncproof_model::{Excused, Failure, Moment, Moments, Property, Scenario, Step, Trace};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// The answer of a command.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +35,15 @@ impl Verdict {
             Self::Violated => 1,
             Self::Inconclusive(_) => 3,
         }
+    }
+
+    pub(crate) fn worst(parts: impl IntoIterator<Item = Self>) -> Self {
+        let rank = |verdict: &Self| match verdict {
+            Self::Violated => 0,
+            Self::Inconclusive(_) => 1,
+            Self::Holds => 2,
+        };
+        parts.into_iter().min_by_key(rank).unwrap_or(Self::Inconclusive("nothing was run".into()))
     }
 
     fn of(violated: bool, doubt: Option<String>) -> Self {
@@ -129,6 +139,8 @@ pub struct SuiteResult {
     pub collision_chance: f64,
     /// The moments that it declares, each with how often it was reached.
     pub moments: Vec<(Moment, u64)>,
+    /// Whether it may miss some of them, as it may with other bounds or fewer safeguards.
+    pub moments_optional: bool,
     /// The shortest run for each property that failed.
     pub failures: Vec<Run>,
 }
@@ -136,7 +148,7 @@ pub struct SuiteResult {
 impl SuiteResult {
     /// Inconclusive if it was cut short, or never reached a moment that it declares.
     pub fn verdict(&self) -> Verdict {
-        let missed = self.moments.iter().find(|(_, count)| *count == 0);
+        let missed = self.moments.iter().find(|(_, count)| *count == 0 && !self.moments_optional);
         let doubt = match self.complete {
             false => Some(format!("the search of {} was cut short", self.name)),
             true => missed.map(|(moment, _)| format!("{} never reached {moment}", self.name)),
@@ -152,6 +164,23 @@ pub struct Check {
     pub without: Vec<Safeguard>,
     /// The suites that ran, in order.
     pub suites: Vec<SuiteResult>,
+}
+
+impl Check {
+    /// Distinct states, in all suites together.
+    pub fn states(&self) -> u64 {
+        self.suites.iter().map(|suite| suite.states).sum()
+    }
+
+    /// Whether every search was.
+    pub fn complete(&self) -> bool {
+        self.suites.iter().all(|suite| suite.complete)
+    }
+
+    /// An upper bound for all suites together.
+    pub fn collision_chance(&self) -> f64 {
+        self.suites.iter().map(|suite| suite.collision_chance).sum::<f64>().min(1.0)
+    }
 }
 
 /// One scenario of a `replay`.
@@ -172,6 +201,14 @@ pub struct Replay {
     pub engine: String,
     /// In order.
     pub scenarios: Vec<Replayed>,
+}
+
+impl Replay {
+    /// A hash of all observations. For one scenario it is that scenario's digest.
+    pub fn digest(&self) -> u64 {
+        let digests = self.scenarios.iter().map(|one| one.run.trace.digest);
+        digests.reduce(|all, next| xxh3_64_with_seed(&next.to_le_bytes(), all)).unwrap_or(0)
+    }
 }
 
 /// The random runs that failed for one cause.
@@ -241,13 +278,7 @@ impl Report {
                 vec![Verdict::of(!batch.findings.is_empty(), batch.inconclusive.clone())]
             }
         };
-        if parts.is_empty() {
-            return Verdict::Inconclusive("nothing was run".to_owned());
-        }
-        if parts.contains(&Verdict::Violated) {
-            return Verdict::Violated;
-        }
-        parts.into_iter().find(|part| *part != Verdict::Holds).unwrap_or(Verdict::Holds)
+        Verdict::worst(parts)
     }
 }
 

@@ -1,0 +1,6 @@
+//! Self-contained pages: one run, and the site with all the evidence.
+
+mod diagram;
+mod page;
+mod site;
+mod whereabouts;
