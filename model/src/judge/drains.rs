@@ -6,9 +6,13 @@ use super::{Document, Finding, Findings, Judge};
 use crate::{DeviceId, Holding, Property, Screen, Subject, Tab, TabStatus};
 
 impl Judge {
-    /// Whether every saved edit has arrived, is set aside, or truly waits for a person.
+    /// Whether every saved edit has arrived, is set aside, or truly waits for a person, and
+    /// each tab that shows a head has its media.
     pub fn is_drained(&self) -> bool {
-        self.undrained().is_none()
+        let lacks_media = |(tab, screen)| {
+            matches!(self.staleness(tab, screen), Some(Finding::MediaNotRestored(..)))
+        };
+        self.undrained().is_none() && !self.screens().any(lacks_media)
     }
 
     /// The files that someone has tried to lock, and that no tab shows as its own.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64, Ordering::Relaxed};
 
 use stateright::Model;
 use strum::{EnumCount, IntoEnumIterator};
-use syncproof_core::device::Timer;
+use syncproof_core::device::{Lane, Purpose, Timer};
 use syncproof_core::{Name, Safeguard};
 
 use super::endings::Endings;
@@ -15,8 +15,8 @@ use crate::fingerprint::fingerprint;
 use crate::run::Player;
 use crate::world::{Command, Fine, Log, Nodes, World};
 use crate::{
-    Act, Choice, Mark, Moment, Moments, Names, Property, Pure, Scenario, ServerStep, Settings,
-    Step, Tab, TabName, TabStatus, UserStep,
+    Act, Choice, DeviceId, Mark, Moment, Moments, Names, Property, Pure, Scenario, ServerStep,
+    Settings, Step, Tab, TabName, TabStatus, UserStep,
 };
 
 pub(super) struct SuiteModel<N: Nodes> {
@@ -25,6 +25,8 @@ pub(super) struct SuiteModel<N: Nodes> {
     opening: Scenario,
     start: State<N>,
     tabs: Vec<Tab>,
+    instant_writes: Vec<DeviceId>,
+    instant_calls: Vec<DeviceId>,
     menu: Vec<(Cost, Vec<Step>, Vec<Command>)>,
     /// With a mark for each edit that each tab could make, from `first_mark`.
     pub(super) names: Names,
@@ -142,9 +144,16 @@ where
                 .for_each(|nth| _ = player.mark(&format!("{tab}:{nth}").into()));
         }
         let bounds = suite.bounds;
-        let retries = bounds.faults.saturating_add(bounds.crashes).saturating_add(1);
-        let left = Left { bounds, retries, edits_by_tab: Default::default() };
+        let left = Left { bounds, retries: bounds.retries(), edits_by_tab: Default::default() };
         let names = player.names().clone();
+        let [instant_writes, instant_calls] =
+            [&suite.instant_writes, &suite.instant_calls].map(|chosen| {
+                player
+                    .world
+                    .device_ids()
+                    .filter(|id| chosen.contains(&names.device(*id).into()))
+                    .collect()
+            });
         let start =
             State { world: player.world, left, violated: violated(&log), moments: 0, names: None };
         let tally = Arc::default();
@@ -153,6 +162,8 @@ where
             opening,
             start,
             tabs,
+            instant_writes,
+            instant_calls,
             menu,
             names,
             first_mark,
@@ -178,6 +189,11 @@ where
         for action in actions {
             let mark = Name::from(format!("e{}", player.names().marks.len() + 1));
             for step in self.steps(action, &player.world, player.names(), mark, &edits) {
+                player.take(&step);
+                scenario.steps.push(step);
+            }
+            while let Some(step) = self.instant_move(&player.world) {
+                let step = player.world.step_for(&step, player.names());
                 player.take(&step);
                 scenario.steps.push(step);
             }
@@ -209,6 +225,16 @@ where
         }
     }
 
+    fn instant_move(&self, world: &World<N>) -> Option<Fine> {
+        let mut devices = self.instant_writes.iter().copied();
+        let is_writing = |device: &DeviceId| {
+            world.site(*device).node.write.is_some() && world.is_running(*device)
+        };
+        let senders = || world.network.flights.iter().map(|flight| flight.sent.tab.device);
+        let call = || senders().position(|device| self.instant_calls.contains(&device));
+        devices.find(is_writing).map(Fine::FinishWrite).or_else(|| call().map(Fine::Deliver))
+    }
+
     fn attaches(&self, edits_before: u8) -> bool {
         self.suite.has_media && edits_before.is_multiple_of(2)
     }
@@ -225,12 +251,18 @@ where
             Fine::Copy(_) | Fine::Answer(..) => Some(Cost::Fault),
             Fine::FailWrite(_) => self.suite.has_disk_faults.then_some(Cost::Fault),
             Fine::Fire(device, timer) => match **timer {
+                // A read that times out changes nothing, just like one that is never answered.
+                Timer::Timeout(Lane { purpose: Purpose::Refresh, .. }) => None,
                 Timer::Timeout(_) => Some(Cost::Fault),
                 Timer::Retry(_) => Some(Cost::Retry),
                 Timer::Lease(tab) => {
                     let is_heartbeat =
                         world.site(*device).node.screens[&tab.0].access == Some(TabStatus::Owner);
-                    Some(if is_heartbeat { Cost::Action } else { Cost::Retry })
+                    if is_heartbeat {
+                        self.suite.has_heartbeats.then_some(Cost::Action)
+                    } else {
+                        Some(Cost::Retry)
+                    }
                 }
                 Timer::Autosave(_) => self.suite.has_routine_timers.then_some(Cost::Free),
                 Timer::Poll => self.suite.has_routine_timers.then_some(Cost::Action),
@@ -244,7 +276,11 @@ where
         let affords = |cost| left.clone().spend(cost).is_some();
         for (index, tab) in self.tabs.iter().enumerate() {
             let Some(screen) = world.judge.screen(*tab) else { continue };
-            if affords(Cost::Edit) && screen.access != Some(TabStatus::ReadOnly) {
+            let mut shares = self.suite.edit_shares.iter();
+            let has_share = shares.all(|(name, share)| {
+                *name != self.suite.tabs[index] || left.edits_by_tab[index] < *share
+            });
+            if affords(Cost::Edit) && has_share && screen.access != Some(TabStatus::ReadOnly) {
                 actions.push(Action::Edit(index));
             }
             if screen.local != TabStatus::Saved {
@@ -341,6 +377,9 @@ where
             matches!(action, Action::Edit(_) | Action::Resolve(..) | Action::Offer(_));
         let (mut next, mut log) = (state.clone(), Log::default());
         self.take(&mut next, action, &mut log)?;
+        while let Some(step) = self.instant_move(&next.world) {
+            next.world.execute(&Command::Fine(step), &mut log);
+        }
         // A step that was refused or changed nothing leads to the same world with less to spend.
         if next.world.network.flights.len() > usize::from(self.suite.bounds.in_flight)
             || may_be_idle && fingerprint(&next.world) == fingerprint(&state.world)

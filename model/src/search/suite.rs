@@ -25,16 +25,24 @@ pub struct Suite {
     pub(super) has_disk_faults: bool,
     /// Whether the autosave and poll timers fire. Without, a user's `save` and `show` stand in.
     pub(super) has_routine_timers: bool,
+    /// Devices whose local writes finish in the move that issues them, in suites about other things.
+    pub(super) instant_writes: Vec<Name>,
+    /// Devices whose calls are answered in the move that makes them, so that no fault hits them.
+    pub(super) instant_calls: Vec<Name>,
+    /// Tabs that may make only so many of the edits.
+    pub(super) edit_shares: Vec<(TabName, u8)>,
+    /// Whether an owner renews before its lease has lapsed. That counts as an action.
+    pub(super) has_heartbeats: bool,
     /// Whether every other edit attaches a file.
     pub(super) has_media: bool,
 }
 
-/// The most that may happen in one run. Saves, resolutions and deliveries are not limited.
+/// The most that may happen in one run. Saves and deliveries are not limited.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Bounds {
     /// Edits, over all tabs.
     pub edits: u8,
-    /// Other steps by users, and heartbeats.
+    /// Other steps by users, heartbeats and polls.
     pub actions: u8,
     /// Time-outs (a message lost or late), duplicates, error replies and failed writes.
     pub faults: u8,
@@ -46,6 +54,13 @@ pub struct Bounds {
     pub in_flight: u8,
 }
 
+impl Bounds {
+    /// How many backoffs may end in a run: one for each fault or crash, and one to spare.
+    pub(super) fn retries(self) -> u8 {
+        self.faults.saturating_add(self.crashes).saturating_add(1)
+    }
+}
+
 /// Which bound a move counts against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Cost {
@@ -55,7 +70,6 @@ pub(super) enum Cost {
     Fault,
     Crash,
     Wait,
-    /// A backoff ends. Each fault or crash pays for one, and there is one to spare.
     Retry,
 }
 
@@ -83,12 +97,18 @@ impl Suite {
         let mut kinds = vec!["lost".to_owned(), "late".to_owned(), "duplicated".to_owned()];
         kinds.extend(self.statuses.iter().map(ToString::to_string));
         kinds.extend(self.has_disk_faults.then(|| "failed write".to_owned()));
+        let shares = self.edit_shares.iter().map(|(tab, share)| format!("{share} by {tab}"));
+        let mut steps = self.offered(Cost::Action);
+        steps.extend(self.moments.contains(&Moment::Resolution).then(|| "resolve".to_owned()));
+        steps.extend(self.has_heartbeats.then(|| "heartbeat".to_owned()));
+        steps.extend(self.has_routine_timers.then(|| "poll".to_owned()));
         let limits = [
-            (edits, "edit", "edits", Vec::new()),
-            (actions, "action", "actions", self.offered(Cost::Action)),
+            (edits, "edit", "edits", shares.collect()),
+            (actions, "action", "actions", steps),
             (faults, "fault", "faults", kinds),
             (crashes, "outage", "outages", self.offered(Cost::Crash)),
             (waits, "wait", "waits", self.offered(Cost::Wait)),
+            (self.bounds.retries(), "retry", "retries", Vec::new()),
             (in_flight, "message in flight", "messages in flight", Vec::new()),
         ];
         let limits =
@@ -100,7 +120,13 @@ impl Suite {
                 };
                 format!("{count} {}{kinds}", if count == 1 { one } else { many })
             });
-        format!("tabs {}; up to {}", tabs.join(" "), limits.collect::<Vec<_>>().join(", "))
+        let instant: String =
+            [("local writes", &self.instant_writes), ("calls", &self.instant_calls)]
+                .into_iter()
+                .filter(|(_, devices)| !devices.is_empty())
+                .map(|(what, devices)| format!("; {what} are instant on {}", devices.join(" ")))
+                .collect();
+        format!("tabs {}; up to {}{instant}", tabs.join(" "), limits.collect::<Vec<_>>().join(", "))
     }
 
     /// Adds or removes devices, from the last. Those that the suite names itself always stay.

@@ -62,6 +62,7 @@ fn backoff() -> Suite {
         .edits(1)
         .actions(1, [Offered::AnyTab(Retry)])
         .crashes(2, [Offered::AnyDevice(Crash), Offered::AnyDevice(Clock(-DAY))])
+        .instant_writes("a")
         .reaching([ErrorReply, CrashWithOutbox])
 }
 
@@ -89,6 +90,7 @@ fn accounts() -> Suite {
         .edits(1)
         .actions(2, logins)
         .crashes(1, [Offered::AnyDevice(ExpireLogin), Offered::AnyDevice(Crash)])
+        .instant_writes("a")
         .reaching([AccountSwitch, ErrorReply])
 }
 
@@ -133,6 +135,9 @@ fn leases() -> Suite {
     .actions(3, steps)
     .crashes(1, [server(ServerStep::Failover), server(ServerStep::Crash)])
     .waits(1, TTL)
+    .instant_writes("a b")
+    .instant_calls("b")
+    .heartbeats()
     .reaching([Contention, Takeover, Resume])
 }
 
@@ -142,6 +147,9 @@ fn force_unlock() -> Suite {
         .after([step("a", Lock(ASSET.into()))])
         .actions(3, steps)
         .waits(1, TTL)
+        .instant_writes("a b")
+        .instant_calls("b")
+        .heartbeats()
         .reaching([Revocation, Takeover])
 }
 
@@ -152,6 +160,9 @@ fn lease_clocks() -> Suite {
         .crashes(1, [device("a", Sleep)])
         .offering(Cost::Free, [device("a", Wake)])
         .waits(2, TTL / 2)
+        .instant_writes("a b")
+        .instant_calls("b")
+        .heartbeats()
         .reaching([Contention, Takeover])
 }
 
@@ -168,8 +179,11 @@ fn lease_outbox() -> Suite {
     ])
     .after([step("a", Edit("e1".into())), step("a", Save)])
     .edits(1)
+    .share("a", 0)
     .actions(2, steps)
     .waits(1, TTL)
+    .instant_writes("a b")
+    .instant_calls("b")
     .reaching([Takeover, Resume, FencedWrite])
 }
 
@@ -181,6 +195,9 @@ fn edge() -> Suite {
         .actions(2, steps)
         .crashes(1, [server(ServerStep::Failover)])
         .waits(1, 1_000)
+        .instant_writes("a b")
+        .instant_calls("a")
+        .heartbeats()
         .reaching([Contention])
 }
 
@@ -188,7 +205,7 @@ fn tabs_with_crashes() -> Suite {
     suite("tabs-with-crashes", "Tabs freeze, close and die while they save and drain", "a a.2")
         .edits(2)
         .actions(1, [Close, Freeze].map(Offered::AnyTab))
-        .crashes(1, [Offered::AnyTab(UserStep::Crash), Offered::AnyDevice(Crash)])
+        .crashes(1, [Offered::AnyTab(UserStep::Crash)])
         .reaching([TabConflict, CrashWithOutbox, SaveDuringDrain])
 }
 
@@ -199,15 +216,19 @@ fn sessions_with_conflicts() -> Suite {
         .after([first_edit, first_save, step("b", Show), second_edit, second_save])
         .edits(2)
         .actions(2, steps)
+        .instant_writes("b")
         .reaching([LateResult, ServerConflict, Resolution])
 }
 
 fn takeover() -> Suite {
     suite("takeover", "Two users contend for one file through an expiry, each writing", "a b")
         .edits(2)
-        .actions(2, [Offered::AnyTab(Lock(ASSET.into()))])
-        .after([step("a", Lock(ASSET.into())), step("b", Lock(ASSET.into()))])
+        .share("a", 1)
+        .share("b", 1)
+        .actions(1, [user("b", Lock(ASSET.into()))])
+        .after([step("a", Lock(ASSET.into()))])
         .waits(1, TTL)
+        .instant_writes("a b")
         .reaching([Contention, Takeover, Resume, FencedWrite])
 }
 
@@ -216,6 +237,8 @@ fn two_devices() -> Suite {
         .edits(3)
         .actions(1, [])
         .crashes(1, [device("b", Crash)])
+        .instant_writes("a")
+        .instant_calls("a")
         .reaching([ServerConflict, Resolution, CrashWithOutbox, LostAcknowledgement])
 }
 
@@ -223,6 +246,7 @@ fn three_devices() -> Suite {
     suite("three-devices", "Three devices edit one document, and resolve a conflict", "a b c")
         .edits(3)
         .actions(1, [])
+        .instant_writes("a b c")
         .reaching([ServerConflict, Resolution, LostAcknowledgement])
 }
 
@@ -230,6 +254,7 @@ fn tabs_and_device() -> Suite {
     suite("tabs-and-device", "Two tabs of one device edit beside a second device", "a a.2 b")
         .edits(3)
         .actions(1, [])
+        .instant_writes("b")
         .reaching([TabConflict, ServerConflict, Resolution])
 }
 
@@ -241,6 +266,8 @@ fn three_contenders() -> Suite {
         .edits(1)
         .actions(3, steps)
         .waits(1, TTL)
+        .instant_writes("a b c")
+        .heartbeats()
         .reaching([Contention, Takeover, Revocation, FencedWrite])
 }
 
@@ -260,6 +287,10 @@ fn suite(name: &'static str, about: &'static str, tabs: &str) -> Suite {
         statuses: Vec::new(),
         has_disk_faults: false,
         has_routine_timers: false,
+        instant_writes: Vec::new(),
+        instant_calls: Vec::new(),
+        edit_shares: Vec::new(),
+        has_heartbeats: false,
         has_media: false,
     }
 }
@@ -290,6 +321,25 @@ impl Suite {
     fn after(mut self, setup: impl IntoIterator<Item = Step>) -> Self {
         self.setup.extend(setup);
         self
+    }
+
+    fn instant_writes(mut self, devices: &str) -> Self {
+        self.instant_writes.extend(devices.split(' ').map(Into::into));
+        self
+    }
+
+    fn instant_calls(mut self, devices: &str) -> Self {
+        self.instant_calls.extend(devices.split(' ').map(Into::into));
+        self
+    }
+
+    fn share(mut self, name: &str, edits: u8) -> Self {
+        self.edit_shares.push((tab(name), edits));
+        self
+    }
+
+    fn heartbeats(self) -> Self {
+        Self { has_heartbeats: true, ..self }
     }
 
     fn edits(mut self, count: u8) -> Self {

@@ -37,11 +37,10 @@ impl<N: Nodes> World<N> {
         }
         let mut unlockable = Vec::new();
         if is_drained {
-            self.show_tabs(|_| true, log);
-            // Showing is how a device finds that a restore took its head, and offers it again.
-            for _ in 0..if self.was_restored { self.devices.len() + 1 } else { 0 } {
-                self.run_until(deadline, log, |world| world.judge.is_drained());
+            // Showing is also how a device finds that a restore took its head, and offers it again.
+            for _ in 0..if self.was_restored { self.devices.len() + 2 } else { 1 } {
                 self.show_tabs(|_| true, log);
+                self.run_until(deadline, log, |world| world.judge.is_drained());
             }
             unlockable = self.unlockable_files(deadline, log);
         }

@@ -99,7 +99,7 @@ impl<N: Nodes> World<N> {
         (WALL_START + self.now).saturating_add_signed(self.server_clock_lead)
     }
 
-    fn is_running(&self, device: DeviceId) -> bool {
+    pub(crate) fn is_running(&self, device: DeviceId) -> bool {
         let site = self.site(device);
         site.node.is_up && site.conditions.is_running()
     }
