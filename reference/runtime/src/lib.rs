@@ -1,1 +1,16 @@
-//! The tokio client, axum server and stores that carry out the syncproof protocol.
+//! The syncproof protocol on real sockets and disks: a tokio [`client`] and an axum [`server`].
+//!
+//! This crate only carries out what `syncproof-core` decides. Clocks, networks and disks are
+//! injected, so the same code runs in production and under simulation.
+
+pub mod client;
+mod media;
+pub mod server;
+mod storage;
+mod system;
+mod wire;
+
+pub use media::MEDIA_BYTES_MAX;
+pub use storage::{Disk, StoreError};
+pub use system::{SystemEntropy, wall_clock};
+pub use wire::{LOCK_BYTES_MAX, Parcel, REVISIONS_BYTES_MAX};

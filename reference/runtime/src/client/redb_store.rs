@@ -1,0 +1,189 @@
+//! A device's rows and media files in redb.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use redb::{Database, ReadableDatabase, ReadableTable};
+use syncproof_core::MediaHash;
+use syncproof_core::device::{Change, Stored, Transaction};
+
+use super::Store;
+use crate::storage::chunks::{self, CHUNKS};
+use crate::storage::{Fault, Format, ROWS, Storage, decode, encode, off_thread};
+use crate::{Disk, StoreError};
+
+const DEVICE_FORMAT: Format = Format { kind: "device", version: 1 };
+
+/// A device has one set of files, whatever the workspace.
+const NO_WORKSPACE: &str = "";
+
+/// A key, and its value unless the row is deleted.
+type Row = (Vec<u8>, Option<Vec<u8>>);
+
+/// A device's store. Its own methods block; as a [`Store`] it works off the async threads.
+#[derive(Clone)]
+pub struct RedbStore(Arc<Shared>);
+
+struct Shared {
+    storage: Storage,
+    pending: Mutex<Pending>,
+}
+
+#[derive(Default)]
+struct Pending {
+    /// How often each file was staged and not yet recorded. A sweep spares these.
+    staged: BTreeMap<MediaHash, usize>,
+    /// What a failed commit replaced. It may have landed all the same, and the device was told
+    /// that it did not, so the next commit puts these back first.
+    undo: Vec<Row>,
+}
+
+impl RedbStore {
+    /// Opens or creates the store and returns what it holds. A newer format is refused. Files
+    /// that were staged and never recorded are dropped.
+    pub fn open(disk: impl Disk) -> Result<(Self, Stored), StoreError> {
+        let storage = Storage::open(disk, DEVICE_FORMAT)?;
+        let store = Self(Arc::new(Shared { storage, pending: Mutex::default() }));
+        let stored = store.load()?;
+        let mut unrecorded = store.files()?;
+        unrecorded.retain(|hash| !stored.media.contains(hash));
+        store.drop_files(&unrecorded);
+        Ok((store, stored))
+    }
+
+    /// Reads every row.
+    pub fn load(&self) -> Result<Stored, StoreError> {
+        self.0.storage.with(|database| {
+            let mut stored = Stored::default();
+            for row in database.begin_read()?.open_table(ROWS)?.range(..)? {
+                stored.apply(decode(row?.1.value())?);
+            }
+            Ok(stored)
+        })
+    }
+
+    /// Makes all the changes durable, or none.
+    pub fn write(&self, transaction: &[Change]) -> Result<(), StoreError> {
+        let Pending { staged, undo } = &mut *self.pending();
+        self.0.storage.with(|database| write_rows(database, transaction, undo))?;
+        let mut swept = BTreeMap::new();
+        for change in transaction {
+            let Change::Media(hash, is_kept) = change else { continue };
+            swept.insert(*hash, !is_kept);
+            if *is_kept && let Some(times) = staged.remove(hash).filter(|times| *times > 1) {
+                staged.insert(*hash, times - 1);
+            }
+        }
+        swept.retain(|hash, is_swept| *is_swept && !staged.contains_key(hash));
+        self.drop_files(&swept.into_keys().collect::<Vec<_>>());
+        Ok(())
+    }
+
+    /// Keeps a file's bytes for a later write to record.
+    pub fn stage_file(&self, hash: MediaHash, bytes: &[u8]) -> Result<(), StoreError> {
+        let mut pending = self.pending();
+        self.0.storage.with(|database| {
+            let write = database.begin_write()?;
+            chunks::put(&write, NO_WORKSPACE, &hash, bytes)?;
+            Ok(write.commit()?)
+        })?;
+        *pending.staged.entry(hash).or_default() += 1;
+        Ok(())
+    }
+
+    /// A file's bytes, whether staged or recorded.
+    pub fn read_file(&self, hash: &MediaHash) -> Result<Option<Bytes>, StoreError> {
+        self.0.storage.with(|database| {
+            chunks::get(&database.begin_read()?.open_table(CHUNKS)?, NO_WORKSPACE, hash)
+        })
+    }
+
+    fn pending(&self) -> MutexGuard<'_, Pending> {
+        self.0.pending.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Hops from each file's first piece to the next file's, so that it does not read them all.
+    fn files(&self) -> Result<Vec<MediaHash>, StoreError> {
+        self.0.storage.with(|database| {
+            let table = database.begin_read()?.open_table(CHUNKS)?;
+            let mut files = Vec::new();
+            let mut next = table.first()?.map(|(key, _)| *key.value().1);
+            while let Some(hash) = next {
+                files.push(hash);
+                let later = table.range((NO_WORKSPACE, &hash, u32::MAX)..)?.next().transpose()?;
+                next = later.map(|(key, _)| *key.value().1);
+            }
+            Ok(files)
+        })
+    }
+
+    /// A failure only wastes space, until the next start.
+    fn drop_files(&self, hashes: &[MediaHash]) {
+        if hashes.is_empty() {
+            return;
+        }
+        let dropped = self.0.storage.with(|database| {
+            let write = database.begin_write()?;
+            hashes.iter().try_for_each(|hash| chunks::remove(&write, NO_WORKSPACE, hash))?;
+            Ok(write.commit()?)
+        });
+        if let Err(error) = dropped {
+            tracing::warn!(%error, "unused media could not be removed");
+        }
+    }
+}
+
+fn write_rows(database: &Database, changes: &[Change], undo: &mut Vec<Row>) -> Result<(), Fault> {
+    let write = database.begin_write()?;
+    let mut table = write.open_table(ROWS)?;
+    let mut put = |key: &[u8], value: Option<&[u8]>| {
+        let old = match value {
+            Some(value) => table.insert(key, value)?,
+            None => table.remove(key)?,
+        };
+        Ok::<_, Fault>(old.map(|old| old.value().to_vec()))
+    };
+    for (key, value) in undo.iter().rev() {
+        put(key, value.as_deref())?;
+    }
+    for (key, value) in changes.iter().map(row_of) {
+        let old = put(&key, value.as_deref())?;
+        undo.push((key, old));
+    }
+    drop(table);
+    write.commit()?;
+    undo.clear();
+    Ok(())
+}
+
+/// A document's rows sort together, and its revisions by slot, so that a save touches few pages.
+fn row_of(change: &Change) -> Row {
+    let (key, exists) = match change {
+        Change::Revision(key, slot, row) => {
+            (encode(&(0u8, key, 0u8, slot.to_be_bytes())), row.is_some())
+        }
+        Change::Outbox(key, _) => (encode(&(0u8, key, 1u8)), true),
+        Change::Branch(key, id, row) => (encode(&(0u8, key, 2u8, id)), row.is_some()),
+        Change::Media(hash, is_kept) => (encode(&(1u8, hash)), *is_kept),
+    };
+    (key, exists.then(|| encode(change)))
+}
+
+impl Store for RedbStore {
+    fn commit(&self, transaction: Transaction) -> BoxFuture<'static, Result<(), StoreError>> {
+        let store = self.clone();
+        Box::pin(off_thread(move || store.write(&transaction)))
+    }
+
+    fn stage(&self, hash: MediaHash, bytes: Bytes) -> BoxFuture<'static, Result<(), StoreError>> {
+        let store = self.clone();
+        Box::pin(off_thread(move || store.stage_file(hash, &bytes)))
+    }
+
+    fn media(&self, hash: MediaHash) -> BoxFuture<'static, Result<Option<Bytes>, StoreError>> {
+        let store = self.clone();
+        Box::pin(off_thread(move || store.read_file(&hash)))
+    }
+}

@@ -1,0 +1,223 @@
+//! A handle on one tab. Each action resolves when the core has carried it out or refused it.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use syncproof_core::device::{
+    Access, Action, Cloud, Effect, Input, Local, Refused, Resolution, TabId, View,
+};
+use syncproof_core::{Content, Doc, MediaRef, Name};
+use tokio::sync::watch;
+
+use super::driver::{Command, Moment};
+use super::{Client, Error};
+
+/// A tab or editor window. Dropping it saves and closes it, while the runtime keeps running.
+#[derive(Debug)]
+pub struct Tab {
+    client: Client,
+    id: TabId,
+}
+
+impl Tab {
+    pub(super) async fn new(client: Client, id: TabId, doc: Doc) -> Result<Self, Error> {
+        let tab = Self { client, id };
+        tab.act(Action::Open(doc)).await?;
+        Ok(tab)
+    }
+
+    /// Names this tab in [`View::peers`].
+    pub fn id(&self) -> TabId {
+        self.id
+    }
+
+    /// Hands the core any action. It resolves once that is accepted, not once it is finished.
+    pub async fn act(&self, action: Action) -> Result<(), Error> {
+        perform(&self.client, self.id, action, |_, _| Some(Ok(()))).await
+    }
+
+    /// Replaces what the tab shows with text that uses no media. It is autosaved.
+    pub async fn edit(&self, body: impl Into<Arc<str>>) -> Result<(), Error> {
+        self.edit_content(Content { body: body.into(), media: Vec::new() }).await
+    }
+
+    /// Replaces what the tab shows, with the media that it goes on using.
+    pub async fn edit_content(&self, content: Content) -> Result<(), Error> {
+        self.act(Action::Edit(content)).await
+    }
+
+    /// Stores a file, and shows `content` with that file added to its media.
+    pub async fn attach(
+        &self,
+        mut content: Content,
+        bytes: impl Into<Bytes>,
+        mime: impl Into<Name>,
+    ) -> Result<MediaRef, Error> {
+        let media = self.client.stage(bytes.into(), mime).await?;
+        if !content.media.contains(&media) {
+            content.media.push(media.clone());
+        }
+        self.act(Action::Attach(content, media.clone())).await?;
+        Ok(media)
+    }
+
+    /// Saves now, and resolves once all that the tab shows is durable on this device.
+    pub async fn save(&self) -> Result<(), Error> {
+        self.perform(Action::Save, |view, moment| match (view.local, moment.write_error) {
+            (Local::Saved, _) => Some(Ok(())),
+            (Local::SaveFailed, Some(error)) => Some(Err(error.clone().into())),
+            _ => None,
+        })
+        .await
+    }
+
+    /// Waits, through any outage, until the server has acknowledged all that the tab shows.
+    pub async fn synced(&self) -> Result<(), Error> {
+        let is_settled =
+            |view: &View| matches!(view.cloud, Cloud::Synced | Cloud::Conflict | Cloud::Rejected);
+        let view = self.wait_for(is_settled).await?;
+        let doc = view.key.doc.name;
+        match view.cloud {
+            Cloud::Conflict => Err(Error::Conflict(doc)),
+            Cloud::Rejected => {
+                Err(Error::Rejected { doc, reason: view.rejection.unwrap_or_default() })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Saves, then shows another document.
+    pub async fn open(&self, doc: Doc) -> Result<(), Error> {
+        self.finish(Action::Open(doc)).await
+    }
+
+    /// Settles the conflict that the tab shows.
+    pub async fn resolve(&self, resolution: Resolution) -> Result<(), Error> {
+        self.finish(Action::Resolve(resolution)).await
+    }
+
+    /// Goes back to the server's revision with this number, as a new revision.
+    pub async fn restore(&self, number: u64) -> Result<(), Error> {
+        self.finish(Action::Restore(number)).await
+    }
+
+    /// Opens an asset and waits, through any outage, for the server to grant or refuse its lease.
+    pub async fn lock(&self, path: impl Into<Name>) -> Result<(), Error> {
+        self.perform(Action::Lock(path.into()), |view, moment| {
+            (!view.busy).then(|| match view.lease.unwrap_or_default() {
+                lease if lease.access(moment.now) != Access::ReadOnly => Ok(()),
+                lease => Err(Error::NotGranted(lease.denial)),
+            })
+        })
+        .await
+    }
+
+    /// Saves and turns read-only. The lease is released once what is left has been sent.
+    pub async fn unlock(&self) -> Result<(), Error> {
+        self.finish(Action::Unlock).await
+    }
+
+    /// Whether the tab may edit now. A document needs no lease.
+    pub async fn access(&self) -> Result<Access, Error> {
+        self.observe(|view, moment| {
+            Some(view.lease.map_or(Access::Owner, |lease| lease.access(moment.now)))
+        })
+        .await
+    }
+
+    /// What the tab shows now.
+    pub async fn view(&self) -> Result<View, Error> {
+        self.wait_for(|_| true).await
+    }
+
+    /// The first view, from now on, that meets the condition.
+    pub async fn wait_for(
+        &self,
+        condition: impl Fn(&View) -> bool + Send + 'static,
+    ) -> Result<View, Error> {
+        self.observe(move |view, _| Some(view).filter(&condition)).await
+    }
+
+    /// Follows what the tab shows, until it closes.
+    pub async fn watch(&self) -> Result<watch::Receiver<View>, Error> {
+        let ((sender, views), id) = (watch::channel(self.view().await?), self.id);
+        let watcher = move |moment: &Moment| {
+            let Some(view) = moment.device.view(id) else { return false };
+            if *sender.borrow() != view {
+                sender.send_replace(view);
+            }
+            !sender.is_closed()
+        };
+        self.client.send(Command::Feed(None, Some(Box::new(watcher))))?;
+        Ok(views)
+    }
+
+    /// Saves, then closes. If the save fails the tab stays open, with its edits.
+    pub async fn close(&self) -> Result<(), Error> {
+        close(&self.client, self.id).await
+    }
+
+    async fn observe<T: Send + 'static>(
+        &self,
+        find: impl Fn(View, &Moment) -> Option<T> + Send + 'static,
+    ) -> Result<T, Error> {
+        let id = self.id;
+        let look = move |moment: &Moment| match moment.device.view(id) {
+            Some(view) => find(view, moment).map(Ok),
+            None => Some(Err(Refused::NoTab.into())),
+        };
+        self.client.until(None, look).await?
+    }
+
+    async fn finish(&self, action: Action) -> Result<(), Error> {
+        self.perform(action, |view, _| (!view.busy).then_some(Ok(()))).await
+    }
+
+    async fn perform(
+        &self,
+        action: Action,
+        outcome: fn(View, &Moment) -> Outcome,
+    ) -> Result<(), Error> {
+        perform(&self.client, self.id, action, move |id, moment| match moment.device.view(id) {
+            Some(view) => outcome(view, moment),
+            None => Some(Err(Refused::NoTab.into())),
+        })
+        .await
+    }
+}
+
+impl Drop for Tab {
+    fn drop(&mut self) {
+        // It fails only if the client has stopped, and closed its tabs.
+        _ = self.client.act(self.id, Action::Close);
+    }
+}
+
+/// `None` while the action is under way.
+type Outcome = Option<Result<(), Error>>;
+
+pub(super) async fn close(client: &Client, id: TabId) -> Result<(), Error> {
+    let is_gone = |id, moment: &Moment| moment.device.view(id).is_none().then_some(Ok(()));
+    match perform(client, id, Action::Close, is_gone).await {
+        Err(Error::Refused(Refused::NoTab)) => Ok(()),
+        closed => closed,
+    }
+}
+
+async fn perform(
+    client: &Client,
+    id: TabId,
+    action: Action,
+    outcome: impl Fn(TabId, &Moment) -> Outcome + Send + 'static,
+) -> Result<(), Error> {
+    let look = move |moment: &Moment| {
+        let refusal = moment.effects.iter().find_map(|effect| match (effect, moment.write_error) {
+            (Effect::Refused(tab, _), _) if *tab != id => None,
+            (Effect::Refused(_, Refused::SaveFailed), Some(error)) => Some(error.clone().into()),
+            (Effect::Refused(_, why), _) => Some(Error::Refused(*why)),
+            _ => None,
+        });
+        refusal.map(Err).or_else(|| outcome(id, moment))
+    };
+    client.until(Some(Input::Tab(id, action)), look).await?
+}

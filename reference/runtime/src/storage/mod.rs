@@ -1,0 +1,181 @@
+//! What the device's store and the server's share: a redb database with a format version.
+
+pub(crate) mod chunks;
+
+use std::fs::{DirBuilder, File};
+use std::path::{Path, PathBuf};
+use std::sync::{PoisonError, RwLock};
+
+use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition, TableError};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// One row: the kind of store, and the version of its format.
+pub(crate) const FORMAT: TableDefinition<&str, u32> = TableDefinition::new("format");
+
+/// Where a store's bytes live: a file, given as a [`PathBuf`], or a simulated disk.
+pub trait Disk: Send + Sync + 'static {
+    /// Opens the database, creating it on a blank disk. Called again after an I/O error.
+    fn open(&self) -> Result<Database, redb::Error>;
+    /// Whether nothing has been written here.
+    fn is_blank(&self) -> bool;
+    /// Names it in an error.
+    fn place(&self) -> String;
+}
+
+impl Disk for PathBuf {
+    fn open(&self) -> Result<Database, redb::Error> {
+        let folder = self.parent().filter(|folder| *folder != Path::new(""));
+        let folder = folder.unwrap_or(Path::new("."));
+        let mut builder = DirBuilder::new();
+        // A store holds documents and lease tokens, which are not for other users to read.
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(folder)?;
+        let database = Database::create(self)?;
+        if cfg!(unix) {
+            // A new file's name is durable only once its folder is.
+            File::open(folder)?.sync_all()?;
+        }
+        Ok(database)
+    }
+
+    fn is_blank(&self) -> bool {
+        !self.metadata().is_ok_and(|file| file.len() > 0)
+    }
+
+    fn place(&self) -> String {
+        self.display().to_string()
+    }
+}
+
+/// A store could not be opened, read or written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{place}: {cause}")]
+pub struct StoreError {
+    /// The file, or whatever else holds the store.
+    pub place: String,
+    /// What went wrong there.
+    pub cause: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error(transparent)]
+    Database(redb::Error),
+    #[error("a row is damaged: {0}")]
+    Damaged(String),
+    #[error("it has format {found}, and this version of syncproof reads only format {known}")]
+    OtherFormat { found: u32, known: u32 },
+    #[error("it is not a syncproof {0} store")]
+    OtherKind(&'static str),
+    #[error("it is not empty, and a backup replaces nothing")]
+    Occupied,
+    #[error("there is no backup here")]
+    NoBackup,
+}
+
+impl<E: Into<redb::Error>> From<E> for Fault {
+    fn from(error: E) -> Self {
+        Self::Database(error.into())
+    }
+}
+
+impl Fault {
+    pub(crate) fn at(&self, disk: &dyn Disk) -> StoreError {
+        StoreError { place: disk.place(), cause: self.to_string() }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Format {
+    pub(crate) kind: &'static str,
+    pub(crate) version: u32,
+}
+
+impl Format {
+    /// Refuses anything but a store of this kind and version.
+    pub(crate) fn check(self, database: &Database) -> Result<(), Fault> {
+        let found = match database.begin_read()?.open_table(FORMAT) {
+            Ok(table) => table.get(self.kind)?.map(|version| version.value()),
+            Err(TableError::Storage(error)) => return Err(error.into()),
+            Err(_) => None,
+        };
+        match found {
+            Some(found) if found == self.version => Ok(()),
+            Some(found) => Err(Fault::OtherFormat { found, known: self.version }),
+            None => Err(Fault::OtherKind(self.kind)),
+        }
+    }
+
+    fn open(self, disk: &dyn Disk) -> Result<Database, Fault> {
+        let database = disk.open()?;
+        if database.begin_read()?.list_tables()?.next().is_none() {
+            let write = database.begin_write()?;
+            write.open_table(FORMAT)?.insert(self.kind, self.version)?;
+            write.open_table(ROWS)?;
+            write.open_table(chunks::CHUNKS)?;
+            write.commit()?;
+        }
+        self.check(&database)?;
+        Ok(database)
+    }
+}
+
+/// Keys and values are postcard.
+pub(crate) const ROWS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("rows");
+
+/// An open database. redb refuses all work after an I/O error, so this one then opens afresh.
+pub(crate) struct Storage {
+    disk: Box<dyn Disk>,
+    format: Format,
+    database: RwLock<Option<Database>>,
+}
+
+impl Storage {
+    pub(crate) fn open(disk: impl Disk, format: Format) -> Result<Self, StoreError> {
+        let database = format.open(&disk).map_err(|fault| fault.at(&disk))?;
+        Ok(Self { disk: Box::new(disk), format, database: RwLock::new(Some(database)) })
+    }
+
+    pub(crate) fn with<T>(
+        &self,
+        work: impl FnOnce(&Database) -> Result<T, Fault>,
+    ) -> Result<T, StoreError> {
+        let result = loop {
+            if let Some(database) = &*self.database.read().unwrap_or_else(PoisonError::into_inner) {
+                break work(database);
+            }
+            let mut slot = self.database.write().unwrap_or_else(PoisonError::into_inner);
+            if slot.is_none() {
+                *slot = Some(self.format.open(&*self.disk).map_err(|fault| self.error(&fault))?);
+            }
+        };
+        if let Err(Fault::Database(_)) = result {
+            *self.database.write().unwrap_or_else(PoisonError::into_inner) = None;
+        }
+        result.map_err(|fault| self.error(&fault))
+    }
+
+    pub(crate) fn error(&self, fault: &Fault) -> StoreError {
+        fault.at(&*self.disk)
+    }
+}
+
+pub(crate) fn encode(row: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(row).expect("rows hold only types that postcard encodes")
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
+    postcard::from_bytes(bytes).map_err(|error| Fault::Damaged(error.to_string()))
+}
+
+/// Runs disk work off the async threads.
+pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop this task too.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}
