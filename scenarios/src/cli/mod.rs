@@ -1,0 +1,51 @@
+//! The command line: one module a subcommand, and those that they share.
+
+mod check;
+mod flags;
+mod list;
+mod output;
+mod progress;
+mod replay;
+mod report;
+mod simulate;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+const BAD_INPUT: u8 = 2;
+
+/// Verifies outbox sync, revision conflicts and lease locks: no lost edits, no two owners.
+#[derive(Parser)]
+#[command(
+    name = "syncproof",
+    version,
+    after_help = "Exit codes: 0 holds, 1 violated, 2 bad usage or input, 3 inconclusive."
+)]
+enum Command {
+    /// Search every run within a suite's bounds
+    Check(check::Args),
+    /// Make random runs with faults, and shrink what fails
+    Simulate(simulate::Args),
+    /// Run scenarios, from files or the built-in library
+    Replay(replay::Args),
+    /// List the scenarios, safeguards, properties, suites, designs or dangerous moments
+    List(list::Args),
+    /// Run everything, and write the evidence as a static site
+    Report(report::Args),
+}
+
+/// Runs the `syncproof` command with this process's arguments.
+pub fn command_line() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Check(args) => check::run(args),
+        Command::Simulate(args) => simulate::run(args),
+        Command::Replay(args) => replay::run(args),
+        Command::List(args) => list::run(args),
+        Command::Report(args) => report::run(args),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        output::note(&format!("error: {error}\n"));
+        BAD_INPUT
+    }))
+}

@@ -1,0 +1,77 @@
+//! Writing failures down, so that they can be replayed, read and pasted.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use syncproof_reports::{Report, Run};
+
+use crate::Error;
+
+/// Writes each failure in a report to `folder` as a scenario, an HTML page and a Mermaid diagram,
+/// and notes the paths in the report. A replayed scenario that has a file is not written again.
+///
+/// Files from an earlier report are replaced, but never one that this report was read from.
+pub fn write_failures(report: &mut Report, folder: &Path) -> Result<(), Error> {
+    let mut stems = Stems { folder, taken: BTreeSet::new(), sources: BTreeSet::new() };
+    let runs: Vec<(Option<&str>, &mut Run)> = match report {
+        Report::Check(check) => {
+            check.suites.iter_mut().flat_map(|it| &mut it.failures).map(|run| (None, run)).collect()
+        }
+        Report::Simulation(batch) => {
+            batch.findings.iter_mut().map(|finding| (None, &mut finding.run)).collect()
+        }
+        Report::Replay(replay) => {
+            let sources = replay.scenarios.iter().map(|one| fs::canonicalize(&one.name));
+            stems.sources = sources.flatten().collect();
+            let all = replay.scenarios.iter_mut();
+            all.map(|one| {
+                (Path::new(&one.name).file_stem().and_then(|it| it.to_str()), &mut one.run)
+            })
+            .collect()
+        }
+    };
+    let mut files = Vec::new();
+    for (name, run) in runs {
+        let Some(violation) = run.violation() else { continue };
+        let has_file = run.path.is_file();
+        let file = stems.claim(name.unwrap_or(violation), has_file);
+        if !has_file {
+            run.path = file.clone();
+            files.push((file.clone(), run.scenario.to_string()));
+        }
+        run.page = Some(file.with_extension("html"));
+        files.push((file.with_extension("html"), run.html()));
+        files.push((file.with_extension("mmd"), run.mermaid()));
+    }
+    files.iter().try_for_each(|(path, text)| write(path, text))
+}
+
+/// Writes a file, and the folders that lead to it.
+pub(crate) fn write(path: &Path, text: &str) -> Result<(), Error> {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    fs::create_dir_all(folder).map_err(Error::io("create the folder", folder))?;
+    fs::write(path, text).map_err(Error::io("write", path))
+}
+
+/// Gives each failure its own file name.
+struct Stems<'a> {
+    folder: &'a Path,
+    taken: BTreeSet<PathBuf>,
+    sources: BTreeSet<PathBuf>,
+}
+
+impl Stems<'_> {
+    /// `NAME.scenario`, or else `NAME-2.scenario` and so on.
+    fn claim(&mut self, name: &str, only_pictures: bool) -> PathBuf {
+        let mut file = self.folder.join(format!("{name}.scenario"));
+        for number in 2.. {
+            let is_source = fs::canonicalize(&file).is_ok_and(|it| self.sources.contains(&it));
+            if (only_pictures || !is_source) && self.taken.insert(file.clone()) {
+                break;
+            }
+            file = self.folder.join(format!("{name}-{number}.scenario"));
+        }
+        file
+    }
+}

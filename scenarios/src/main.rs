@@ -1,0 +1,8 @@
+//! The `syncproof` command.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    syncproof::command_line()
+}
