@@ -1,0 +1,24 @@
+//! Random runs a second on each engine, on all cores. A run has about 200 steps.
+#![allow(missing_docs)]
+
+use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use syncproof::{Engine, SimulateOptions, simulate};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn random_runs(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("simulate");
+    group.sample_size(10).sampling_mode(SamplingMode::Flat);
+    for (engine, runs) in [(Engine::Model, 1_000), (Engine::Turmoil, 50)] {
+        let options = SimulateOptions { engine, runs: Some(runs), ..SimulateOptions::default() };
+        group.throughput(Throughput::Elements(runs));
+        // A run that fails stops early, which would flatter the rate.
+        let batch = || assert_eq!(simulate(&options).verdict().name(), "holds");
+        group.bench_function(engine.to_string(), |bencher| bencher.iter(batch));
+    }
+    group.finish();
+}
+
+criterion_group!(benches, random_runs);
+criterion_main!(benches);
