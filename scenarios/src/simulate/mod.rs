@@ -4,6 +4,8 @@ mod findings;
 mod generator;
 mod shrink;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 use std::num::NonZeroUsize;
 use std::ops::Range;
@@ -120,10 +122,8 @@ impl SimulateOptions {
             Engine::Model => generate(&mut generator, &mut scenario, Pure),
         });
         let is_repeated = index.is_multiple_of(REPEAT_INTERVAL);
-        let cause = match is_repeated && rerun(self.engine, &scenario) != trace {
-            true => Some(Cause::Unrepeatable),
-            false => Cause::of(&trace),
-        };
+        let repeat = is_repeated.then(|| rerun(self.engine, &scenario));
+        let cause = Cause::of_both(&trace, repeat.as_ref());
         Outcome { seed, scenario, trace: trace.unwrap_or_default(), cause, is_repeated }
     }
 

@@ -27,6 +27,7 @@ pub(super) fn shrink(scenario: Scenario, fails: impl Fn(&Scenario) -> bool) -> S
         if shrinker.best.steps.len() == before.steps.len() {
             shrinker.remove_pairs();
             shrinker.merge_tabs();
+            shrinker.simplify_user_steps();
             shrinker.shorten_waits();
             shrinker.attempt(|scenario| scenario.channel = Channel::Broadcast);
             shrinker.attempt(|scenario| renumber(&mut scenario.steps));
@@ -122,6 +123,26 @@ impl<F: Fn(&Scenario) -> bool> Shrinker<F> {
                     }
                 })
             });
+        }
+    }
+
+    /// Many steps save on the way, and are there only for that.
+    fn simplify_user_steps(&mut self) {
+        self.attempt(|scenario| {
+            for step in &mut scenario.steps {
+                if let Step::User(_, UserStep::Open(document)) = step {
+                    *document = "doc".into();
+                }
+            }
+        });
+        for index in 0..self.best.steps.len() {
+            let Step::User(tab, step) = self.best.steps[index].clone() else { continue };
+            let simpler = match step {
+                UserStep::Edit(_) => continue,
+                UserStep::Attach(mark) => UserStep::Edit(mark),
+                _ => UserStep::Save,
+            };
+            self.attempt(|scenario| scenario.steps[index] = Step::User(tab, simpler));
         }
     }
 

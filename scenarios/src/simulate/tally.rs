@@ -28,6 +28,14 @@ impl Cause {
         let failed = failure.map(|failure| Self::Failed(failure.property, failure.cause));
         failed.or(trace.diverged.as_ref().map(|_| Self::Diverged))
     }
+
+    /// A run that its repeat contradicts says nothing, even if both held.
+    pub(super) fn of_both(first: &Ended, repeat: Option<&Ended>) -> Option<Self> {
+        match repeat.is_some_and(|repeat| repeat != first) {
+            true => Some(Self::Unrepeatable),
+            false => Self::of(first),
+        }
+    }
 }
 
 #[derive(Default)]
