@@ -1,1 +1,38 @@
 //! Simulation and model checking for outbox sync, revision conflicts and lease locks.
+//!
+//! Each command of the `syncproof` binary is a function here that returns a [`Report`], so a
+//! test can do what the command line does:
+//!
+//! ```
+//! use syncproof::{ReplayOptions, Verdict};
+//!
+//! // A file, a folder of them, or a name in the library.
+//! let report = syncproof::replay(&["lost-reply"], &ReplayOptions::default())?;
+//! assert_eq!(report.verdict(), Verdict::Holds, "{}", report.text());
+//! # Ok::<(), syncproof::Error>(())
+//! ```
+
+mod check;
+mod cli;
+mod engine;
+mod error;
+mod failures;
+mod language;
+pub mod library;
+mod replay;
+mod simulate;
+mod site;
+mod turmoil;
+
+pub use check::{CheckOptions, CustomBounds, check};
+pub use cli::command_line;
+pub use engine::Engine;
+pub use error::Error;
+pub use failures::write_failures;
+pub use language::{parse, read};
+pub use replay::{ReplayOptions, replay};
+pub use simulate::{SimulateOptions, simulate};
+pub use syncproof_core::Safeguard;
+pub use syncproof_model::{Design, Property, Scenario, Settings, Trace};
+pub use syncproof_reports::{Report, Run, Verdict};
+pub use turmoil::Turmoil;

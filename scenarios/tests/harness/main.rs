@@ -1,0 +1,12 @@
+//! The `syncproof` library and binary, as their users meet them.
+
+mod bad_input;
+mod check;
+mod command;
+mod grammar;
+mod library;
+mod listing;
+mod replay;
+mod round_trip;
+mod safeguards;
+mod simulate;
