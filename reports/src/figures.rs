@@ -32,6 +32,11 @@ pub(crate) fn span(time: Millis) -> String {
     if parts.is_empty() { "0s".to_owned() } else { parts.join(" ") }
 }
 
+/// The same, to the second once there is one.
+pub(crate) fn rough_span(time: Millis) -> String {
+    span(if time < 1000 { time } else { time / 1000 * 1000 })
+}
+
 /// Wall time: `0.25 s`.
 pub(crate) fn seconds(time: Duration) -> String {
     format!("{:.2} s", time.as_secs_f64())
@@ -58,7 +63,7 @@ pub(crate) fn printable(text: &str) -> String {
     text.replace('\t', " ").replace(unfit, "\u{fffd}")
 }
 
-/// Keeps the first and last items of a long list, and puts `gap(how many went)` between them.
+/// Keeps the first and last items of a long list, and puts `gap(the rest)` between them.
 pub(crate) fn fold<T>(items: &mut Vec<T>, first: usize, last: usize, gap: impl FnOnce(&[T]) -> T) {
     if items.len() > first + last + 1 {
         let middle = first..items.len() - last;

@@ -2,7 +2,7 @@
 
 use syncproof_core::Millis;
 
-use crate::figures::span;
+use crate::figures::rough_span;
 use crate::story::{Band, Event, Scene};
 
 /// One step's slice of the diagram. Slices are independent, so a browser can skip those out of view.
@@ -50,10 +50,10 @@ impl Diagram {
         slice.bars.extend(carried);
 
         let action = match self.lane(&scene.who) {
-            Some(_) => scene.action.clone(),
-            None => format!("{} {}", scene.who, scene.action),
+            Some(_) => self.note("act", &scene.who, scene.action.clone()),
+            None => self.note("act shared", &scene.who, format!("{} {}", scene.who, scene.action)),
         };
-        self.push(&mut slice, self.note("act", &scene.who, action), scene.began, &scene.bands);
+        self.push(&mut slice, action, scene.began, &scene.bands);
         for event in &scene.events {
             if let Some(row) = self.event(event) {
                 self.push(&mut slice, row, event.time, &event.bands);
@@ -73,7 +73,7 @@ impl Diagram {
         let begun = bands.iter().filter(|band| !self.open.contains(band));
         slice.bars.extend(begun.filter_map(|band| self.bar(band, index, true)));
         self.open = bands.to_vec();
-        row.time = (time > self.time).then(|| span(time));
+        row.time = (time > self.time).then(|| rough_span(time));
         self.time = time;
         slice.rows.push(row);
     }

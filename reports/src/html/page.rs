@@ -20,6 +20,7 @@ struct Page<'a> {
     steps: Vec<(Scene, Slice)>,
     nodes: Vec<String>,
     places: Vec<(&'static str, String)>,
+    has_edits: bool,
     edits_max: Option<usize>,
     panels: Vec<Panel>,
 }
@@ -67,6 +68,7 @@ impl Run {
             steps,
             nodes: nodes.into_iter().map(|node| node.name).collect(),
             places: whereabouts.places(&story),
+            has_edits: !edits.is_empty(),
             edits_max: whereabouts.is_partial().then_some(EDITS_MAX),
             panels,
         };

@@ -6,15 +6,19 @@ use super::SERVER;
 use crate::figures::span;
 
 /// Who acts, which may be nobody, and what they do. `None` is the ending.
-pub(super) fn action(step: Option<&Step>) -> (String, String) {
+pub(super) fn action(step: Option<&Step>, manual: bool) -> (String, String) {
     let nobody = String::new;
     match step {
-        None => (nobody(), "all faults heal, and everything settles".to_owned()),
+        None if manual => (nobody(), "messages in flight are lost, then all faults end".to_owned()),
+        None => (nobody(), "all faults end".to_owned()),
+        Some(Step::User(tab, UserStep::Save)) if manual => {
+            (tab.to_string(), "starts to save".to_owned())
+        }
         Some(Step::User(tab, step)) => (tab.to_string(), user(step)),
         Some(Step::Device(name, step)) => (name.to_string(), device(step)),
         Some(Step::Server(step)) => (SERVER.to_owned(), server(*step)),
         Some(Step::ForceUnlock(path)) => ("admin".to_owned(), format!("force-unlocks {path}")),
-        Some(Step::Wait(time)) => (nobody(), format!("{} pass", span(*time))),
+        Some(Step::Wait(time)) => (nobody(), format!("wait {}", span(*time))),
         Some(Step::Move(tab, step)) => fine_move(tab, step),
         Some(step @ (Step::Expect(_) | Step::Actors(_) | Step::Manual)) => {
             (nobody(), step.to_string())
@@ -115,7 +119,13 @@ fn fine_move(tab: &TabName, step: &Move) -> (String, String) {
         Move::FailWrite => own("fails to write to disk".into()),
         Move::Fire(timer) => own(match timer.strip_prefix("timeout of ") {
             Some(call) => format!("times out on \"{call}\""),
-            None => format!("has its {timer} timer fire"),
+            None => match timer.split(' ').next() {
+                Some("autosave") => "autosaves".to_owned(),
+                Some("poll") => "polls the server".to_owned(),
+                Some("lease") => "checks on its lease".to_owned(),
+                Some("retry") => format!("starts its {timer}"),
+                _ => format!("has its {timer} timer fire"),
+            },
         }),
     }
 }

@@ -5,31 +5,36 @@ use syncproof_model::{Failure, Observation, Property};
 use super::Story;
 
 impl Story<'_> {
-    /// `state` is still as it was before the observation.
-    pub(super) fn alarm(&self, failure: &Failure, noticed: Option<&Observation>) -> String {
-        if let (Some(Property::NoBlindOverwrite), Some(Observation::Accepted(write))) =
-            (failure.property, noticed)
-            && let Some(head) = self.state.head(&write.subject)
-            && let gone = head.marks.minus(&write.marks)
-            && !gone.is_empty()
-        {
-            let verb = if gone.iter().nth(1).is_some() { "leave" } else { "leaves" };
-            return format!("{} {verb} the head here", self.words.marks(&gone));
-        }
+    pub(super) fn alarm(&self, failure: &Failure) -> String {
         let words = match failure.property {
-            None => "not so",
-            Some(Property::NoBlindOverwrite) => "overwritten unseen here",
-            Some(Property::NoLostEdit) => "the edit is lost here",
-            Some(Property::HonestStatus) => "the status is untrue here",
-            Some(Property::ExactlyOnce) => "not exactly once",
-            Some(Property::Isolation) => "this was meant for another",
-            Some(Property::SingleFlight) => "two drains at once",
+            None => "this fails",
+            Some(Property::NoBlindOverwrite) => "overwritten unseen",
+            Some(Property::NoLostEdit) => "now no store has it",
+            Some(Property::HonestStatus) => "that is untrue",
+            Some(Property::ExactlyOnce) => "a retry should change nothing",
+            Some(Property::Isolation) => "it does not belong here",
+            Some(Property::SingleFlight) => "two senders at once",
             Some(Property::OneGrant) => "two live grants",
             Some(Property::OneOwner) => "two owners at once",
-            Some(Property::FencedWrites) => "that lease has ended",
-            Some(Property::Audited) => "the record is broken here",
-            Some(Property::Drains) => "still stuck",
+            Some(Property::FencedWrites) => "its lease had ended",
+            Some(Property::Audited) => "the audit fails here",
+            Some(Property::Drains) => "and so it stays",
         };
         words.to_owned()
+    }
+
+    /// Names the edits that a blind overwrite takes. `state` is still as it was before it.
+    pub(super) fn overwrite(
+        &self,
+        failure: Option<&Failure>,
+        seen: &Observation,
+    ) -> Option<String> {
+        let (Property::NoBlindOverwrite, Observation::Accepted(write)) = (failure?.property?, seen)
+        else {
+            return None;
+        };
+        let gone = self.state.head(&write.subject)?.marks.minus(&write.marks);
+        let verb = if gone.iter().nth(1).is_some() { "leave" } else { "leaves" };
+        (!gone.is_empty()).then(|| format!("{} {verb} the head here", self.words.marks(&gone)))
     }
 }

@@ -1,13 +1,15 @@
 //! What is worth telling of a device: its tabs' screens and its disk.
 
 use syncproof_model::{
-    Act, DeviceId, Fault, Holding, Marks, Observation, Screen, Step, Subject, Tab, TabStatus,
-    UserStep,
+    Act, Call, DeviceId, Fault, Holding, Marks, Move, Observation, Property, Screen, Step, Subject,
+    Tab, TabStatus, UserStep,
 };
 
 use super::state::recoverable;
-use super::{Event, Sight, Story};
+use super::{Event, Scene, Sight, Story};
 use crate::figures::listed;
+
+const STORES: &str = "stores ";
 
 impl Story<'_> {
     /// What the step's own words leave out of an act.
@@ -43,7 +45,7 @@ impl Story<'_> {
         };
         let changes_again =
             |(_, later): &_| matches!(later, Observation::Shows(same, _) if *same == tab);
-        if !sight.fatal && sight.later.iter().any(changes_again) {
+        if sight.fatal.is_none() && sight.later.iter().any(changes_again) {
             return None;
         }
         let before = self.screens_told.insert(tab, now.clone());
@@ -71,13 +73,22 @@ impl Story<'_> {
             TabStatus::Synced => saved && (cloud || local),
             _ => cloud,
         };
+        let untrue = matches!(sight.fatal, Some(Property::HonestStatus | Property::NoLostEdit));
+        let (tell_local, tell_cloud) = match untrue && saved {
+            true => (now.cloud != TabStatus::Synced, now.cloud == TabStatus::Synced),
+            false => (tell_local, tell_cloud),
+        };
+        // A tab is read-only while it waits for its lock, which is no news.
+        let is_answer = |(_, one): &_| matches!(one, Observation::Received(_, Call::Lock(_), _));
+        let waiting = matches!(sight.step, Some(Step::User(_, UserStep::Lock(_))))
+            && !sight.earlier.iter().any(is_answer);
         let statuses = [
-            Some(now.local).filter(|_| tell_local || sight.fatal && now.access.is_none()),
+            Some(now.local).filter(|_| tell_local),
             Some(now.cloud).filter(|_| tell_cloud),
-            now.access.filter(|_| before.and_then(|was| was.access) != now.access),
+            now.access.filter(|_| !waiting && before.and_then(|was| was.access) != now.access),
         ];
         let statuses = listed(statuses.into_iter().flatten().map(|status| format!("\"{status}\"")));
-        let content = (content || sight.fatal && now.access.is_none())
+        let content = (content || untrue)
             .then(|| self.words.content(&now.marks) + &self.words.about("in", &now.subject));
         match (content, statuses.is_empty()) {
             (None, true) => None,
@@ -87,7 +98,18 @@ impl Story<'_> {
         }
     }
 
-    pub(super) fn device(&self, sight: &Sight) -> Option<Event> {
+    /// The tabs that a failed ending leaves short of `synced`.
+    pub(super) fn unsettled(&self) -> Vec<Event> {
+        let screens = self.state.screens.iter();
+        let stuck = screens.filter(|(_, screen)| screen.cloud != TabStatus::Synced);
+        let told = stuck.map(|(tab, Screen { marks, cloud, .. })| {
+            let words = format!("still shows {} as \"{cloud}\"", self.words.content(marks));
+            Event::says(self.words.names.tab(*tab), words)
+        });
+        told.collect()
+    }
+
+    pub(super) fn refusal(&self, sight: &Sight) -> Option<Event> {
         let names = self.words.names;
         match sight.observation {
             Observation::Refused(tab, reason) => {
@@ -96,14 +118,33 @@ impl Story<'_> {
             Observation::Fault(Fault::WriteFailed(device)) if sight.fine_move().is_none() => {
                 Some(Event::says(names.device(*device), "fails to write to disk"))
             }
-            Observation::Holds(device, account, subject, now) => {
-                let empty = Holding::default();
-                let before = self.state.holding(*device, account, subject).unwrap_or(&empty);
-                let words = self.disk_change(subject, before, now)?;
-                Some(Event::says(self.writer(*device, sight), words))
-            }
             _ => None,
         }
+    }
+
+    pub(super) fn disk(
+        &mut self,
+        (device, account, subject): (DeviceId, &str, &Subject),
+        now: &Holding,
+        sight: &Sight,
+        scene: &mut Scene,
+    ) -> Option<Event> {
+        let empty = Holding::default();
+        let before = self.state.holding(device, account, subject).unwrap_or(&empty);
+        let words = self.disk_change(subject, before, now)?;
+        let Some(stored) = words.strip_prefix(STORES) else {
+            return Some(Event::says(self.writer(device, sight), words));
+        };
+        self.revision_told = now.draft_id;
+        // "saves r1" says as much as "saves; stores r1".
+        match (sight.step, scene.events.is_empty() && !scene.action.contains('[')) {
+            (Some(Step::User(_, UserStep::Save)), true) => scene.action += &format!(" {stored}"),
+            (Some(Step::Move(_, Move::FinishWrite)), true) => {
+                scene.action += &format!(": {stored}")
+            }
+            _ => return Some(Event::says(self.writer(device, sight), words)),
+        }
+        None
     }
 
     /// The disk is the device's, but a write reads best as the doing of the tab that asked for it.
@@ -125,11 +166,17 @@ impl Story<'_> {
         if now.draft_id != before.draft_id && now.draft_id.is_some() && !from_server {
             let queued = now.outbox.is_some() || unsent(&now.draft).is_empty();
             parts.push(format!(
-                "stores {draft}{}",
+                "{STORES}{draft}{}",
                 if queued { "" } else { " with no outbox entry" }
             ));
         } else if before.outbox.is_none() && now.outbox.is_some() {
             parts.push(format!("puts {draft} in the outbox"));
+        } else if let Some(head) = head
+            && now.outbox_parent != before.outbox_parent
+            && let Some(parent) = now.outbox_parent.filter(|parent| head.id == Some(*parent))
+            && !head.marks.minus(&now.draft).is_empty()
+        {
+            parts.push(format!("takes {} as its base, without its content", words.id(parent)));
         }
         if let Some((_, fork)) = now.forks.last().filter(|_| now.forks != before.forks) {
             parts.push(format!("keeps {} as a conflicting save", words.content(fork)));

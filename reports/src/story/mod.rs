@@ -5,113 +5,30 @@ mod alarm;
 mod device;
 mod network;
 mod nodes;
+mod scene;
 mod server;
 mod state;
 mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::discriminant;
 
 use syncproof_core::Millis;
-use syncproof_model::{Act, DeviceId, Frame, Move, Observation, Screen, Step, Tab, UserStep};
+use syncproof_model::{
+    Act, Answer, Call, DeviceId, Frame, Id, Move, Observation, Property, Screen, Step, Tab,
+    UserStep,
+};
 
 pub(crate) use self::nodes::Band;
+pub(crate) use self::scene::{Event, Fate, Message, Scene};
 pub(crate) use self::state::{State, recoverable};
 pub(crate) use self::words::Words;
 use crate::Run;
-use crate::figures::{counted, fold, span};
+use crate::figures::{counted, fold};
 use crate::verdict::counts;
 
 /// The server's name, as an actor and as a lane.
 pub(crate) const SERVER: &str = "server";
-
-/// One step, and what came of it.
-#[derive(Default)]
-pub(crate) struct Scene {
-    /// `3`, or `end`.
-    pub(crate) number: String,
-    /// Empty if nobody acts.
-    pub(crate) who: String,
-    pub(crate) action: String,
-    pub(crate) began: Millis,
-    /// What lasts from the action on.
-    pub(crate) bands: Vec<Band>,
-    pub(crate) events: Vec<Event>,
-    /// What goes wrong in it, in a few words.
-    pub(crate) alarm: Option<String>,
-}
-
-/// One thing worth telling.
-#[derive(Default)]
-pub(crate) struct Event {
-    pub(crate) time: Millis,
-    pub(crate) who: String,
-    /// What follows `who` in a sentence. A message that goes without saying has none.
-    pub(crate) words: Option<String>,
-    pub(crate) message: Option<Message>,
-    /// How many more times it happened in this scene.
-    pub(crate) repeats: u64,
-    /// What lasts from here on.
-    pub(crate) bands: Vec<Band>,
-}
-
-#[derive(PartialEq, Eq)]
-pub(crate) struct Message {
-    pub(crate) from: String,
-    pub(crate) to: String,
-    pub(crate) label: String,
-    pub(crate) fate: Fate,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "kebab-case")]
-pub(crate) enum Fate {
-    Arrives,
-    Lost,
-    /// It has left, and may arrive in a later scene.
-    InFlight,
-}
-
-impl Event {
-    fn says(who: impl Into<String>, words: impl Into<String>) -> Self {
-        Self { who: who.into(), words: Some(words.into()), ..Self::default() }
-    }
-
-    /// ` (3 times)`, or nothing.
-    pub(crate) fn times(&self) -> String {
-        if self.repeats == 0 { String::new() } else { format!(" ({} times)", self.repeats + 1) }
-    }
-}
-
-impl Scene {
-    /// The action and then each consequence, naming an actor or a time when it changes.
-    pub(crate) fn clauses(&self) -> Vec<String> {
-        let mut told: Vec<_> =
-            self.events.iter().filter(|event| event.words.is_some()).map(Ok).collect();
-        fold(&mut told, 2, 5, |gone| Err(gone.len()));
-        let (mut who, mut time) = (self.who.as_str(), self.began);
-        let clauses = told.into_iter().map(|event| {
-            let event = match event {
-                Ok(event) => event,
-                Err(gone) => {
-                    who = "";
-                    return format!("({gone} more events)");
-                }
-            };
-            let when = match event.time > time {
-                true => format!("after {}, ", span(event.time - self.began)),
-                false => String::new(),
-            };
-            let subject = match event.who.as_str() {
-                same if same.is_empty() || same == who && when.is_empty() => String::new(),
-                SERVER => "the server ".to_owned(),
-                other => format!("{other} "),
-            };
-            (who, time) = (&event.who, event.time);
-            format!("{when}{subject}{}{}", event.words.as_deref().unwrap_or(""), event.times())
-        });
-        [self.action.clone()].into_iter().chain(clauses).collect()
-    }
-}
 
 /// Walks through a run. Between scenes, `state` is the world as the last one left it.
 pub(crate) struct Story<'a> {
@@ -124,6 +41,10 @@ pub(crate) struct Story<'a> {
     devices_seen: BTreeSet<DeviceId>,
     /// What the reader knows each tab to show.
     screens_told: BTreeMap<Tab, Screen>,
+    /// The calls that the reader knows to be getting lost.
+    losses_told: Vec<(Tab, Call)>,
+    /// The revision whose content this scene has spelled out.
+    revision_told: Option<Id>,
 }
 
 /// An observation in its frame.
@@ -133,8 +54,8 @@ struct Sight<'a> {
     /// The others of the same instant.
     earlier: &'a [(Millis, Observation)],
     later: &'a [(Millis, Observation)],
-    /// Whether a failure was noticed on it.
-    fatal: bool,
+    /// The property that fails, if this is one of the screens on which that was noticed.
+    fatal: Option<Property>,
 }
 
 impl Sight<'_> {
@@ -154,6 +75,8 @@ impl<'a> Story<'a> {
             manual: false,
             devices_seen: BTreeSet::new(),
             screens_told: BTreeMap::new(),
+            losses_told: Vec::new(),
+            revision_told: None,
         }
     }
 
@@ -183,8 +106,9 @@ impl<'a> Story<'a> {
 
     fn scene(&mut self, index: usize, frame: &Frame) -> Scene {
         let step = frame.step.as_ref();
-        let (who, action) = action::action(step);
+        let (who, action) = action::action(step, self.manual);
         let mut scene = Scene { who, action, began: self.state.now, ..Scene::default() };
+        self.revision_told = None;
         self.manual |= step == Some(&Step::Manual);
 
         let (arrival, rest) = frame.observations.split_at(self.arrival(frame));
@@ -195,32 +119,44 @@ impl<'a> Story<'a> {
         self.state.take(step, &self.words);
         scene.bands = self.bands();
 
-        // What follows a failure would only distract from it.
         let failure = self.run.trace.failures.iter().find(|failure| failure.step == index);
         let fatal = self.run.failure().filter(|failure| failure.step == index);
+        scene.alarm = failure.map(|failure| self.alarm(failure));
+        // What follows a failure would only distract from it.
         let end = fatal.map_or(usize::MAX, |failure| failure.observation + 1);
-        let rest = &rest[..end.saturating_sub(arrival.len()).min(rest.len())];
-        scene.alarm = failure.map(|failure| self.alarm(failure, None));
+        let is_screen = |one: &(Millis, Observation)| matches!(one.1, Observation::Shows(..));
+        let last_screens = frame.observations.get(..end).map_or(usize::MAX, |seen| {
+            end - seen.iter().rev().take_while(|one| is_screen(one)).count()
+        });
 
-        let mut position = arrival.len();
-        for instant in rest.chunk_by(|one, other| one.0 == other.0) {
-            self.advance(instant[0].0, &mut scene);
-            for (at, (_, observation)) in instant.iter().enumerate() {
-                let noticed = failure.filter(|failure| failure.observation == position);
-                let (earlier, later) = (&instant[..at], &instant[at + 1..]);
-                let sight = Sight { step, observation, earlier, later, fatal: noticed.is_some() };
-                if let Some(failure) = noticed {
-                    scene.alarm = Some(self.alarm(failure, Some(observation)));
+        let instants = rest.chunk_by(|one, other| one.0 == other.0);
+        let places = instants.flat_map(|instant| (0..instant.len()).map(move |at| (instant, at)));
+        for (position, (instant, at)) in (arrival.len()..end).zip(places) {
+            let (time, observation) = &instant[at];
+            self.advance(*time, &mut scene);
+            let (earlier, later) = (&instant[..at], &instant[at + 1..]);
+            let fatal =
+                fatal.and_then(|failure| failure.property).filter(|_| position >= last_screens);
+            if failure.is_some_and(|failure| position <= failure.observation) {
+                scene.alarm = self.overwrite(failure, observation).or(scene.alarm);
+            }
+            let event = self.tell(&Sight { step, observation, earlier, later, fatal }, &mut scene);
+            self.observe(observation);
+            match event {
+                Some(event) => self.add(event, &mut scene),
+                None if matches!(observation, Observation::Shows(_, None)) => {
+                    let last = scene.events.last_mut();
+                    *last.map_or(&mut scene.bands, |event| &mut event.bands) = self.bands();
                 }
-                let event = self.tell(&sight, &mut scene);
-                self.observe(observation);
-                event.into_iter().for_each(|event| self.add(event, &mut scene));
-                position += 1;
+                None => {}
             }
         }
         if let Some(Step::Wait(time)) = step {
             let end = scene.began + time;
             self.advance(if fatal.is_some() { self.run.trace.simulated } else { end }, &mut scene);
+        }
+        if failure.is_some_and(|failure| failure.property == Some(Property::Drains)) {
+            self.unsettled().into_iter().for_each(|event| self.add(event, &mut scene));
         }
         fold(&mut scene.events, 10, 20, |gone| {
             let last = &gone[gone.len() - 1];
@@ -258,13 +194,27 @@ impl<'a> Story<'a> {
                 None
             }
             Observation::Shows(tab, screen) => self.screen(*tab, screen.as_ref(), sight),
-            _ => self.device(sight).or_else(|| self.network(sight)).or_else(|| self.server(sight)),
+            Observation::Holds(device, account, subject, holding) => {
+                self.disk((*device, account, subject), holding, sight, scene)
+            }
+            _ => self.refusal(sight).or_else(|| self.network(sight)).or_else(|| self.server(sight)),
         }
     }
 
     fn observe(&mut self, observation: &Observation) {
         if let Observation::Shows(tab, _) = observation {
             self.devices_seen.insert(tab.device);
+        }
+        match observation {
+            Observation::Dropped(tab, call, _) => {
+                self.losses_told
+                    .retain(|(by, lost)| by != tab || discriminant(lost) != discriminant(call));
+                self.losses_told.push((*tab, call.clone()));
+            }
+            Observation::Received(tab, _, answer) if *answer != Answer::Nothing => {
+                self.losses_told.retain(|(by, _)| by != tab);
+            }
+            _ => {}
         }
         self.state.observe(observation);
     }
@@ -282,9 +232,12 @@ impl<'a> Story<'a> {
 
     fn add(&self, mut event: Event, scene: &mut Scene) {
         // A wait is mostly the same few retries, over and over.
-        let retries = scene.events.iter_mut().rev().take_while(|one| one.message.is_some());
-        let mut retries = retries.take(12).filter(|one| one.time < self.state.now);
-        match retries.find(|one| one.message == event.message && one.words == event.words) {
+        let is_lost = event.message.as_ref().is_some_and(|message| message.fate == Fate::Lost);
+        let recent = scene.events.iter_mut().rev().take(12);
+        let mut retries = recent.take_while(|one| is_lost || one.message.is_some());
+        match retries.find(|one| {
+            one.time < self.state.now && one.message.is_some() && one.message == event.message
+        }) {
             Some(first) => first.repeats += 1,
             None => {
                 (event.time, event.bands) = (self.state.now, self.bands());

@@ -15,7 +15,12 @@ impl Story<'_> {
             Call::Renew(_) => by_hand || answer.is_some_and(|answer| *answer != Answer::Ok),
             _ => true,
         };
+        let is_news = |tab: &Tab, call: &Call| {
+            !self.losses_told.iter().any(|(by, lost)| by == tab && lost == call)
+        };
         match sight.observation {
+            // The ending's own probes of the locks.
+            Observation::Answered(None, ..) if sight.step.is_none() => None,
             Observation::Sent(tab, call) if matters(call, None) && !settles(*tab, call, sight) => {
                 let told = format!("sends its {}", words.call(call));
                 Some(self.request(Some(*tab), call, Fate::InFlight, Some(told)))
@@ -25,15 +30,15 @@ impl Story<'_> {
                 let told = self.verdict(*tab, call, answer, sight);
                 Some(Event { who: SERVER.to_owned(), words: told, ..request })
             }
-            Observation::Received(tab, call, Answer::Nothing) => {
-                let told = format!("gives up on its {}", words.call(call));
-                let plain = by_hand && !matches!(sight.fine_move(), Some(Move::Fire(_)));
-                (plain && matters(call, None)).then(|| Event::says(words.names.tab(*tab), told))
-            }
+            Observation::Received(_, _, Answer::Nothing) => None,
             Observation::Received(tab, call, answer) if matters(call, Some(answer)) => {
                 let told = match (answer, sight.fine_move()) {
                     (Answer::Error(status), None) => {
                         Some(format!("gets error {status} for its {}", words.call(call)))
+                    }
+                    (Answer::Ok | Answer::Granted(_), _) => None,
+                    (_, Some(Move::DeliverReply(_))) => {
+                        Some(format!("hears \"{}\"", words.answer(answer)))
                     }
                     _ => None,
                 };
@@ -41,12 +46,14 @@ impl Story<'_> {
             }
             Observation::Dropped(_, Call::Poll | Call::Read(_), _) => None,
             Observation::Dropped(tab, call, false) => {
-                let told = format!("loses its {} on the way", words.call(call));
-                Some(self.request(Some(*tab), call, Fate::Lost, Some(told)))
+                let told = is_news(tab, call)
+                    .then(|| format!("sends its {}, which is lost", words.call(call)));
+                Some(self.request(Some(*tab), call, Fate::Lost, told))
             }
             Observation::Dropped(tab, call, true) => {
-                let told = format!("never gets the reply to its {}", words.call(call));
-                Some(self.reply(*tab, "reply".to_owned(), Fate::Lost, Some(told)))
+                let told = is_news(tab, call)
+                    .then(|| format!("never gets the reply to its {}", words.call(call)));
+                Some(self.reply(*tab, "reply".to_owned(), Fate::Lost, told))
             }
             Observation::Heard(tab, number) => {
                 let (from, to) = (Tab { number: *number, ..*tab }, words.names.tab(*tab));
@@ -81,7 +88,7 @@ impl Story<'_> {
                 let is_new = nearby.any(
                     |(_, one)| matches!(one, Observation::Accepted(write) if write.marks == *marks),
                 );
-                (!is_new).then(|| format!("knows {request} as a repeat, and acknowledges it"))
+                (!is_new).then(|| format!("acknowledges {request} as a repeat"))
             }
             _ => None,
         }

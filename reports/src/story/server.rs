@@ -1,6 +1,6 @@
 //! What is worth telling of the server: its heads, leases and history.
 
-use syncproof_model::{LeaseCall, LeaseCallKind, Observation, Outcome, Write};
+use syncproof_model::{Change, LeaseCall, LeaseCallKind, Observation, Outcome, Write};
 
 use super::{Event, SERVER, Sight, Story};
 use crate::figures::{listed, span};
@@ -32,6 +32,12 @@ impl Story<'_> {
                     _ => return None,
                 }
             }
+            Observation::Lease(LeaseCall { by: None, .. }) if sight.step.is_none() => return None,
+            Observation::Recorded(file, fence, Change::Release, true) => {
+                let mut grants = self.state.grants.iter();
+                let ended = grants.find(|grant| grant.file == *file && grant.fence == *fence)?;
+                format!("ends {}'s lease with it", words.holder(ended.holder))
+            }
             Observation::Lease(call) if call.outcome == Outcome::Done => self.lease(call, sight)?,
             Observation::Recorded(file, fence, change, false) => {
                 format!(
@@ -51,7 +57,10 @@ impl Story<'_> {
     /// `r2 [e2] on r1`
     fn write(&self, write: &Write) -> String {
         let words = &self.words;
-        let mut told = words.revision(Some(write.id), &write.marks);
+        let mut told = match self.revision_told == Some(write.id) {
+            true => words.id(write.id),
+            false => words.revision(Some(write.id), &write.marks),
+        };
         if let Some(parent) = write.parent {
             told += &format!(" on {}", words.id(parent));
         }
@@ -69,7 +78,7 @@ impl Story<'_> {
                 format!("repeats its grant to {caller}{file}")
             }
             LeaseCallKind::Acquire { left, .. } => {
-                format!("grants {caller} the lock{file} for {}", span(left))
+                format!("grants the lock{file} to {caller}, for {}", span(left))
             }
             LeaseCallKind::Renew { lease, .. } if !is_live(lease) => {
                 format!("renews {caller}'s lease{file}, which had ended")

@@ -10,7 +10,9 @@ use syncproof_model::{Excused, Moment};
 use self::layout::{padded, paragraph, series, widest};
 pub use self::list::list_text;
 pub(crate) use self::run::label;
-use crate::figures::{chance, counted, digest, grouped, listed, printable, seconds, span};
+use crate::figures::{
+    chance, counted, digest, grouped, listed, printable, rough_span, seconds, span,
+};
 use crate::{Check, Replay, Report, Simulation, SuiteResult, Verdict};
 
 impl Report {
@@ -45,10 +47,8 @@ impl Check {
         let failed: Vec<_> =
             self.suites.iter().filter(|suite| !suite.failures.is_empty()).collect();
         if !failed.is_empty() {
-            return format!(
-                "found in {}; {searched}",
-                listed(failed.iter().map(|suite| &suite.name))
-            );
+            let names = listed(failed.iter().map(|suite| &suite.name));
+            return format!("found by suite {names}{without} ({states} states, {wall}).");
         }
         if !self.complete() {
             return format!("{searched} Nothing failed in them, and the rest were not looked at.");
@@ -145,7 +145,7 @@ impl Simulation {
     /// What was run and what was reached, without its findings.
     pub(crate) fn totals(&self) -> String {
         let (runs, steps) = (counted(self.runs, "run"), counted(self.steps, "step"));
-        let (simulated, wall) = (span(self.simulated / 1000 * 1000), seconds(self.wall));
+        let (simulated, wall) = (rough_span(self.simulated), seconds(self.wall));
         let mut text = format!("{runs}, {steps}, {simulated} simulated, {wall} of wall time\n");
         if self.findings.is_empty() {
             text += &paragraph("  bounds   ", &self.bounds);
