@@ -4,7 +4,6 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::Uri;
-use hyper::body::Incoming;
 use hyper_util::client::legacy::Client as Pool;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
@@ -20,19 +19,23 @@ pub type NetworkError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Carries one HTTP request. Implement it to add TLS or a proxy, or to simulate a network.
 pub trait Network: Send + Sync {
-    /// Sends a request, whose URI is absolute.
+    /// Sends a request, whose URI is absolute, and reads the whole response.
     fn send(
         &self,
         request: hyper::Request<Full<Bytes>>,
-    ) -> BoxFuture<'_, Result<hyper::Response<Incoming>, NetworkError>>;
+    ) -> BoxFuture<'_, Result<hyper::Response<Bytes>, NetworkError>>;
 }
 
 impl Network for Pool<HttpConnector, Full<Bytes>> {
     fn send(
         &self,
         request: hyper::Request<Full<Bytes>>,
-    ) -> BoxFuture<'_, Result<hyper::Response<Incoming>, NetworkError>> {
-        Box::pin(async move { Ok(self.request(request).await?) })
+    ) -> BoxFuture<'_, Result<hyper::Response<Bytes>, NetworkError>> {
+        Box::pin(async move {
+            let (head, body) = self.request(request).await?.into_parts();
+            let body = Limited::new(body, MEDIA_BYTES_MAX).collect().await?;
+            Ok(hyper::Response::from_parts(head, body.to_bytes()))
+        })
     }
 }
 
@@ -77,22 +80,13 @@ impl HttpTransport {
             Ok(request) => request,
             Err(reply) => return (*reply).into(),
         };
-        match self.round_trip(request).await {
+        match self.network.send(request.map(Full::new)).await {
             Ok(response) => decode_reply(&asked, &response),
             Err(error) => {
                 tracing::debug!(%error, "the server did not answer");
                 Reply::Unreachable.into()
             }
         }
-    }
-
-    async fn round_trip(
-        &self,
-        request: hyper::Request<Bytes>,
-    ) -> Result<hyper::Response<Bytes>, NetworkError> {
-        let (head, body) = self.network.send(request.map(Full::new)).await?.into_parts();
-        let body = Limited::new(body, MEDIA_BYTES_MAX).collect().await?;
-        Ok(hyper::Response::from_parts(head, body.to_bytes()))
     }
 }
 

@@ -1,0 +1,200 @@
+//! A disk that loses whatever was not synced when the power fails.
+
+use std::io;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use redb::{BackendError, Database, StorageBackend};
+use syncproof_runtime::Disk;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::lock;
+
+/// The unit that a disk writes whole or not at all.
+const SECTOR_BYTES: usize = 512;
+
+/// Clones are the same disk.
+#[derive(Clone, Debug, Default)]
+pub(super) struct SimulatedDisk(Arc<Mutex<Platter>>);
+
+#[derive(Debug, Default)]
+struct Platter {
+    /// What a read sees.
+    cached: Vec<u8>,
+    /// What a power cut leaves.
+    durable: Vec<u8>,
+    unsynced: Vec<Range<usize>>,
+    /// Counts power cuts. A handle from before the last one is dead.
+    boot: u64,
+    /// The power fails during the next sync, with this seed.
+    tear: Option<u64>,
+}
+
+impl SimulatedDisk {
+    /// Do this before dropping a store, whose destructor would otherwise flush.
+    pub(super) fn cut_power(&self) {
+        lock(&self.0).cut_power();
+    }
+
+    /// Makes the power fail during the next sync.
+    pub(super) fn tear_next_sync(&self, seed: u64) {
+        lock(&self.0).tear = Some(seed);
+    }
+}
+
+impl Platter {
+    fn cut_power(&mut self) {
+        self.cached.clone_from(&self.durable);
+        self.unsynced.clear();
+        self.boot += 1;
+        self.tear = None;
+    }
+
+    /// Makes the unsynced sectors durable that `lands` picks, by their offset.
+    fn persist(&mut self, lands: impl Fn(usize) -> bool) {
+        self.durable.resize(self.cached.len(), 0);
+        for write in self.unsynced.drain(..) {
+            for sector in sectors(&write, self.cached.len()).filter(|sector| lands(sector.start)) {
+                self.durable[sector.clone()].copy_from_slice(&self.cached[sector]);
+            }
+        }
+    }
+
+    /// Lands about seven sectors in eight, but never the start of one write that changed it. Any
+    /// other sector could be a page's unused tail, whose loss would leave the commit whole.
+    fn land_part(&mut self, seed: u64) {
+        let draw = |salt: usize| xxh3_64_with_seed(&(salt as u64).to_le_bytes(), seed);
+        self.durable.resize(self.cached.len(), 0);
+        let starts = self.unsynced.iter().filter_map(|at| sectors(at, self.cached.len()).next());
+        let changed =
+            starts.filter(|start| self.cached[start.clone()] != self.durable[start.clone()]);
+        let lost = changed.map(|sector| sector.start).min_by_key(|offset| draw(offset + 1));
+        self.persist(|offset| Some(offset) != lost && draw(offset) % 8 != 0);
+    }
+}
+
+fn sectors(write: &Range<usize>, disk_len: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+    let offsets = write.start / SECTOR_BYTES * SECTOR_BYTES..write.end.min(disk_len);
+    offsets.step_by(SECTOR_BYTES).map(move |start| start..disk_len.min(start + SECTOR_BYTES))
+}
+
+impl Disk for SimulatedDisk {
+    fn open(&self) -> Result<Database, redb::Error> {
+        let handle = Handle { disk: self.clone(), boot: lock(&self.0).boot };
+        Ok(Database::builder().create_with_backend(handle)?)
+    }
+
+    fn is_blank(&self) -> bool {
+        lock(&self.0).cached.is_empty()
+    }
+
+    fn place(&self) -> String {
+        "a simulated disk".into()
+    }
+}
+
+#[derive(Debug)]
+struct Handle {
+    disk: SimulatedDisk,
+    boot: u64,
+}
+
+impl Handle {
+    fn powered<T>(&self, io: impl FnOnce(&mut Platter) -> Option<T>) -> Result<T, BackendError> {
+        let mut platter = lock(&self.disk.0);
+        let result = if platter.boot == self.boot { io(&mut platter) } else { None };
+        result.ok_or_else(|| io::Error::other("no power, or past the end of the disk").into())
+    }
+}
+
+impl StorageBackend for Handle {
+    fn len(&self) -> Result<u64, BackendError> {
+        self.powered(|platter| Some(platter.cached.len() as u64))
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
+        let range = offset as usize..offset as usize + out.len();
+        self.powered(|platter| platter.cached.get(range).map(|bytes| out.copy_from_slice(bytes)))
+    }
+
+    fn set_len(&self, len: u64) -> Result<(), BackendError> {
+        self.powered(|platter| {
+            let (old, new) = (platter.cached.len(), len as usize);
+            platter.cached.resize(new, 0);
+            // Space that was cut off and comes back before a sync is now zeros.
+            let regrown = old..new.min(platter.durable.len());
+            platter.unsynced.extend(Some(regrown).filter(|range| !range.is_empty()));
+            Some(())
+        })
+    }
+
+    fn sync_data(&self) -> Result<(), BackendError> {
+        self.powered(|platter| {
+            let Some(seed) = platter.tear else {
+                platter.persist(|_| true);
+                return Some(());
+            };
+            platter.land_part(seed);
+            platter.cut_power();
+            None
+        })
+    }
+
+    fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
+        let range = offset as usize..offset as usize + data.len();
+        self.powered(|platter| {
+            platter.cached.get_mut(range.clone())?.copy_from_slice(data);
+            platter.unsynced.push(range);
+            Some(())
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use syncproof_core::device::{Change, Key, Stored};
+    use syncproof_core::{Content, Doc, Revision, RevisionId};
+    use syncproof_runtime::client::RedbStore;
+
+    use super::*;
+
+    fn save(slot: u64, bytes: u64) -> Change {
+        let content = Content { body: "x".repeat(bytes as usize).into(), media: Vec::new() };
+        let revision = Revision { id: RevisionId::nil(), parent: None, content, created_at: bytes };
+        Change::Revision(Key { account: "a".into(), doc: Doc::document("d") }, slot, Some(revision))
+    }
+
+    #[test]
+    fn a_power_cut_loses_just_the_unsynced_writes() {
+        let disk = SimulatedDisk::default();
+        let handle = Handle { disk: disk.clone(), boot: 0 };
+        handle.set_len(2048).unwrap();
+        handle.write(0, b"kept").unwrap();
+        handle.sync_data().unwrap();
+        handle.write(1024, b"lost").unwrap();
+        disk.cut_power();
+
+        assert!(handle.sync_data().is_err());
+        let cached = &lock(&disk.0).cached;
+        assert_eq!((&cached[..4], &cached[1024..1028]), (&b"kept"[..], &[0; 4][..]));
+    }
+
+    #[test]
+    fn a_torn_commit_changes_the_disk_and_is_rolled_back() {
+        let (disk, mut expected) = (SimulatedDisk::default(), Stored::default());
+        let mut tears_that_landed = 0;
+        for seed in 0..500 {
+            let (store, stored) = RedbStore::open(disk.clone()).unwrap();
+            assert_eq!(stored, expected, "after tear {seed}");
+            let kept = save(seed % 23, seed * 37 % 3000);
+            store.write(std::slice::from_ref(&kept)).unwrap();
+            expected.apply(kept);
+
+            let before = lock(&disk.0).durable.clone();
+            disk.tear_next_sync(seed);
+            assert!(store.write(&[save(seed % 29, 1 + seed * 91 % 9000)]).is_err());
+            tears_that_landed += u32::from(lock(&disk.0).durable != before);
+        }
+        assert!(tears_that_landed > 450, "{tears_that_landed}");
+    }
+}
