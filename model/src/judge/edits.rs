@@ -80,8 +80,10 @@ impl Judge {
         let all = holding.all();
         self.check_belongs(&all, subject, out);
         let holdings = &mut self.document(subject).holdings;
-        let old = holdings.insert((device, account.clone()), holding.clone()).unwrap_or_default();
+        let old =
+            holdings.insert((device, account.clone()), holding.clone().into()).unwrap_or_default();
         self.edits.left_store(&old.all().minus(&all));
+        self.end_used_licence(device, subject);
         if holding.forks.len() > old.forks.len() {
             out.moment(Moment::TabConflict);
         }

@@ -11,6 +11,7 @@ mod revisions;
 mod screens;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 pub use findings::{Finding, Findings};
 use smol_str::SmolStr;
@@ -24,8 +25,8 @@ use crate::{
 /// happened as one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Judge {
-    tabs: BTreeMap<Tab, screens::TabState>,
-    documents: BTreeMap<Subject, Document>,
+    tabs: BTreeMap<Tab, Box<screens::TabState>>,
+    documents: BTreeMap<Subject, Arc<Document>>,
     files: BTreeMap<Subject, leases::File>,
     edits: edits::Edits,
     /// The media on each device and, under `None`, all that the server has ever had.
@@ -59,7 +60,7 @@ struct Document {
     /// A user has chosen `open-cloud`.
     was_set_aside: bool,
     /// By device and account.
-    holdings: BTreeMap<(DeviceId, SmolStr), Holding>,
+    holdings: BTreeMap<(DeviceId, SmolStr), Arc<Holding>>,
 }
 
 impl Judge {
@@ -102,7 +103,6 @@ impl Judge {
     pub fn settle(&mut self, out: &mut Findings) {
         self.look_for_lost_edits(out);
         self.check_owners(out);
-        self.end_used_licences();
     }
 
     /// What a tab was last seen to show.
@@ -115,7 +115,7 @@ impl Judge {
     }
 
     fn document(&mut self, subject: &Subject) -> &mut Document {
-        self.documents.entry(subject.clone()).or_default()
+        Arc::make_mut(self.documents.entry(subject.clone()).or_default())
     }
 
     fn fault(&mut self, fault: Fault, out: &mut Findings) {
@@ -126,7 +126,9 @@ impl Judge {
             Fault::Restored => {
                 self.was_restored = true;
                 self.edits.excuse_losses();
-                self.documents.values_mut().for_each(|document| document.revisions.clear());
+                self.documents
+                    .values_mut()
+                    .for_each(|document| Arc::make_mut(document).revisions.clear());
                 self.files.values_mut().for_each(leases::File::void);
             }
             Fault::ServerClockStepped(step) => {

@@ -10,7 +10,7 @@ use crate::{Answer, Id, Marks, Moment, Property, Subject, Write};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Accepted {
     ids: BTreeSet<Id>,
-    /// A save is the same under any id if its device, parent and content are.
+    /// A save is the same under any id if its device, user, parent and content are.
     saves: BTreeSet<u64>,
 }
 
@@ -19,13 +19,18 @@ impl Accepted {
         *self = Self::default();
     }
 
+    /// Going back can rightly make a new save with an old one's parent and content.
+    pub(super) fn forget_saves(&mut self) {
+        self.saves.clear();
+    }
+
     fn has(&self, write: &Write) -> bool {
         self.ids.contains(&write.id) || self.saves.contains(&save_of(write))
     }
 }
 
 fn save_of(write: &Write) -> u64 {
-    fingerprint(&(write.device, write.parent, &write.marks)) as u64
+    fingerprint(&(write.device, &write.user, write.parent, &write.marks)) as u64
 }
 
 impl Judge {

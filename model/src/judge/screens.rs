@@ -44,7 +44,10 @@ impl Judge {
                 }
                 self.file(file).asked_for_by(tab.device);
             }
-            (Act::Restore(_), _) => state.is_restoring = true,
+            (Act::Restore(_), Some(screen)) => {
+                state.is_restoring = true;
+                self.document(&screen.subject).revisions.forget_saves();
+            }
             (Act::Edit(mark) | Act::Attach(mark), Some(screen)) => {
                 state.unsaved.insert(*mark);
                 self.edits.typed(*mark, &screen.account);
@@ -96,7 +99,8 @@ impl Judge {
         self.check_status(tab, screen, out);
         state.asked_for.take_if(|file| has_settled_lock(screen, file));
         self.check_not_barred(tab, screen, out);
-        self.tabs.insert(tab, TabState { screen: Some(screen.clone()), ..state });
+        state.screen = Some(screen.clone());
+        self.tabs.insert(tab, state);
     }
 
     fn check_status(&mut self, tab: Tab, screen: &Screen, out: &mut Findings) {
@@ -144,16 +148,16 @@ impl Judge {
     }
 
     /// A user's choice excuses only the save that carries it out, and no later one.
-    pub(super) fn end_used_licences(&mut self) {
-        for (subject, document) in self.documents.iter_mut().filter(|(_, d)| !d.licences.is_empty())
-        {
-            document.licences.retain(|device, _| {
-                let mut holdings = document.holdings.iter().filter(|((d, _), _)| d == device);
-                let tabs = self.tabs.iter().filter(|(tab, _)| tab.device == *device);
-                let mut screens = tabs.filter_map(|(_, state)| state.screen.as_ref());
-                holdings.any(|(_, holding)| holding.outbox.is_some() || !holding.forks.is_empty())
-                    || screens.any(|s| s.subject == *subject && s.local != TabStatus::Saved)
-            });
+    pub(super) fn end_used_licence(&mut self, device: DeviceId, subject: &Subject) {
+        let Some(document) = self.documents.get(subject) else { return };
+        let mut holdings = document.holdings.iter().filter(|((holder, _), _)| *holder == device);
+        let mut screens = self.screens().filter(|(tab, _)| tab.device == device);
+        let is_used = document.licences.contains_key(&device)
+            && holdings.all(|(_, holding)| holding.outbox.is_none() && holding.forks.is_empty())
+            && screens.all(|(_, s)| s.subject != *subject || s.local == TabStatus::Saved);
+        drop(screens);
+        if is_used {
+            self.document(subject).licences.remove(&device);
         }
     }
 

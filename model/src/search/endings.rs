@@ -12,8 +12,8 @@ use super::model::violated;
 use crate::fingerprint::fingerprint;
 use crate::world::{Log, Nodes, World};
 
-/// 32 MiB. Forgetting a state only costs the time to run its ending again.
-const REMEMBERED_MAX: usize = 1 << 22;
+/// 4 MiB. Forgetting a state only costs the time to run its ending again.
+const REMEMBERED_MAX: usize = 1 << 19;
 
 pub(super) struct Endings(Vec<AtomicU64>);
 

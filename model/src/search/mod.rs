@@ -6,6 +6,8 @@ mod model;
 mod properties;
 mod suite;
 mod suites;
+#[cfg(test)]
+mod tests;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -23,6 +25,8 @@ use crate::world::Memoised;
 use crate::{Moments, Property, Pure, Scenario, Settings, replay};
 
 const EVERY_PROPERTY: u16 = u16::MAX;
+/// How far to look for a broken safety property before settling for a run that does not drain.
+const NEARBY_STATES: u64 = 50_000;
 
 /// How to search.
 #[derive(Clone, Debug, Default)]
@@ -82,8 +86,8 @@ pub fn check(suite: &Suite, options: &Options) -> Searched {
     } else if tally.failed() != 0 {
         // A failure that its own steps show reads better than one that the ending brings about.
         let by_ending_alone = bit(Property::Drains) | bit(Property::Audited);
-        let found = shortest(EVERY_PROPERTY, 0, goal.max_states)
-            .or_else(|| shortest(0, by_ending_alone, goal.max_states))
+        let found = shortest(EVERY_PROPERTY, 0, NEARBY_STATES)
+            .or_else(|| shortest(EVERY_PROPERTY, by_ending_alone, u64::MAX))
             .or_else(|| shortest(EVERY_PROPERTY, EVERY_PROPERTY, u64::MAX));
         counterexamples.extend(found);
     }

@@ -27,10 +27,10 @@ pub fn suites(deep: bool) -> Vec<Suite> {
         lease_clocks(),
         lease_outbox(),
         edge(),
-        tabs_with_crashes(),
         sessions_with_conflicts(),
-        takeover(),
+        tabs_with_crashes(),
         two_devices(),
+        takeover(),
     ];
     if deep {
         suites.extend([three_devices(), tabs_and_device(), three_contenders()]);

@@ -62,15 +62,19 @@ impl<N: Nodes> World<N> {
             if !self.site(device).node.is_up {
                 self.befall(device, &DeviceStep::Restart, log);
             }
-            let site = self.site(device);
-            if site.conditions.login_expired || site.conditions.needs_login {
-                self.befall(device, &DeviceStep::Login(site.node.account.clone()), log);
-            }
         }
         self.set_manual(false, log);
         self.move_server(super::ServerMove::Step(ServerStep::Restart), log);
         self.execute(&Command::Server(ServerStep::HoldReplication(false)), log);
         self.show_tabs(|is_frozen| is_frozen, log);
+        // Last, since a 401 may have been among the replies that were held.
+        for device in self.device_ids() {
+            let site = self.site(device);
+            if site.conditions.login_expired || site.conditions.needs_login {
+                self.befall(device, &DeviceStep::Login(site.node.account.clone()), log);
+            }
+        }
+        self.settle(None, log);
     }
 
     fn show_tabs(&mut self, is_chosen: impl Fn(bool) -> bool, log: &mut Log) {

@@ -85,7 +85,7 @@ impl<T: Node> Slot<T> for Plain<T> {
 }
 
 /// A newer entry replaces an older one in its place, which bounds the memory of any search.
-const MEMO_SIZE: usize = 1 << 16;
+const MEMO_SIZE: usize = 1 << 14;
 
 type Remembered = Option<(u128, Box<dyn Any>)>;
 

@@ -97,8 +97,6 @@ impl Device {
                 }
                 Some(_) => self.tab_resolved(id, resolve, copy.as_ref(), turn),
             }
-            // Another tab may have resolved the conflict meanwhile.
-            self.catch_up(id);
             self.proceed(id, turn);
         }
         self.wake(copy.as_ref().unwrap_or(key), id, turn);

@@ -49,7 +49,7 @@ pub struct Device {
     login_expired: bool,
     /// Tells one request for a lease from the next.
     acquires: u64,
-    tabs: BTreeMap<TabId, tab::Tab>,
+    tabs: BTreeMap<TabId, Box<tab::Tab>>,
     writes: writes::Writes,
     calls: BTreeMap<Lane, calls::Call>,
     worker: outbox::Worker,

@@ -94,7 +94,7 @@ impl Device {
             Some(Next::Unlock) => self.give_up_lease(id, turn),
             Some(Next::Resolve(resolution, shown)) => self.resolve(id, resolution, shown),
             Some(Next::Restore(number)) => {
-                let Tab { key, generation, .. } = &self.tabs[&id];
+                let Tab { key, generation, .. } = &*self.tabs[&id];
                 let request = Request::Revision(key.doc.clone(), number);
                 self.call(id, Context::Restore(key.clone(), *generation), request, turn);
             }
@@ -131,7 +131,7 @@ impl Device {
         if let Some((branch_id, branch)) = unattended {
             (tab.base, tab.content) = (Base::Branch(*branch_id), branch.revision.content.clone());
         }
-        self.tabs.insert(id, tab);
+        self.tabs.insert(id, Box::new(tab));
         self.timers.ensure(Timer::Poll, turn.after(self.config.poll_interval));
         self.announce(id, turn);
         self.cancel(id, Purpose::Refresh, turn);
@@ -196,6 +196,7 @@ impl Device {
     pub(super) fn login(&mut self, user: Name, turn: &mut Turn) {
         self.account = user;
         self.login_expired = false;
+        self.stop_drains_of_others(turn);
         self.calls.values_mut().for_each(|call| call.has_old_login = true);
         for id in self.tabs_where(|tab| tab.key.account != self.account) {
             let tab = self.tab(id);

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -39,8 +40,8 @@ pub enum Change {
 /// All that survives a restart.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Stored {
-    /// The documents.
-    pub records: BTreeMap<Key, Record>,
+    /// The documents. A copy of the whole shares those that neither side changes.
+    pub records: BTreeMap<Key, Arc<Record>>,
     /// The media files that the device has.
     pub media: BTreeSet<MediaHash>,
 }
@@ -67,11 +68,11 @@ impl Stored {
     pub fn record(&self, key: &Key) -> &Record {
         static EMPTY: Record =
             Record { revisions: BTreeMap::new(), outbox: Outbox::EMPTY, branches: BTreeMap::new() };
-        self.records.get(key).unwrap_or(&EMPTY)
+        self.records.get(key).map_or(&EMPTY, Arc::as_ref)
     }
 
     fn entry(&mut self, key: Key) -> &mut Record {
-        self.records.entry(key).or_default()
+        Arc::make_mut(self.records.entry(key).or_default())
     }
 }
 

@@ -123,10 +123,11 @@ impl Device {
         self.tabs.iter().filter(|(_, tab)| keep(tab)).map(|(id, _)| *id).collect()
     }
 
-    /// Moves a clean tab to the device's newest revision. A dirty one keeps its edits.
+    /// Moves a tab to the device's newest revision, unless it has edits of its own to keep.
     pub(super) fn catch_up(&mut self, id: TabId) {
         if let Some(tab) = self.tabs.get_mut(&id)
-            && tab.is_clean()
+            && !tab.dirty
+            && tab.writing != Some(Writing::Save)
             && !matches!(tab.base, Base::Branch(_))
         {
             tab.show_draft(self.stored.record(&tab.key));

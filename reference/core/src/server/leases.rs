@@ -58,7 +58,7 @@ impl Turn<'_> {
         lock: Option<&Lock>,
         previous: Option<u64>,
     ) -> Option<Denial> {
-        let epoch = self.epoch();
+        let (is_restoring, epoch) = (self.is_restoring(), self.epoch());
         match lock {
             Some(lock) if lock.is_live() => {
                 if previous.is_none() {
@@ -71,12 +71,7 @@ impl Turn<'_> {
             }
             _ => {}
         }
-        if epoch.number > 0 && self.wall < epoch.started_at + self.config.lease_ttl {
-            if self.wall < epoch.started_at {
-                // The clock stepped back. Count from here, or the wait could be of any length.
-                self.writes
-                    .insert(Key::Epoch, Value::Epoch(Epoch { started_at: self.wall, ..epoch }));
-            }
+        if is_restoring {
             return Some(Denial::Restored);
         }
         let resumable = lock.map(|lock| &lock.lease).filter(|lease| {
@@ -86,6 +81,20 @@ impl Turn<'_> {
         });
         (previous.is_some() && previous != resumable.map(|lease| lease.fence))
             .then_some(Denial::Changed)
+    }
+
+    /// Whether a holder from before a restore may still believe in its lease. The end of that time
+    /// is written down, so that no later step of the clock brings it back.
+    fn is_restoring(&mut self) -> bool {
+        let epoch = self.epoch();
+        let is_over =
+            epoch.started_at == 0 || self.wall >= epoch.started_at + self.config.lease_ttl;
+        // If the clock has stepped back, count from now, or the wait could be of any length.
+        let started_at = if is_over { 0 } else { epoch.started_at.min(self.wall) };
+        if started_at != epoch.started_at {
+            self.writes.insert(Key::Epoch, Value::Epoch(Epoch { started_at, ..epoch }));
+        }
+        !is_over
     }
 
     fn note_waiting(&mut self, asset: &Doc, mut lock: Lock) {

@@ -77,7 +77,7 @@ pub fn decide(
 /// else the backup's. The clock covers for an epoch that was lost with its store.
 pub fn start_epoch(newest: u64, wall: Millis) -> (Key, Value) {
     let number = (newest + 1).max(wall / 1000);
-    (Key::Epoch, Value::Epoch(Epoch { number, started_at: wall }))
+    (Key::Epoch, Value::Epoch(Epoch { number, started_at: wall.max(1) }))
 }
 
 struct BadName(Name);

@@ -62,7 +62,7 @@ pub enum Value {
 pub struct Epoch {
     /// Zero until the first restore.
     pub number: u64,
-    /// The wall clock at the restore.
+    /// The wall clock at the restore, or zero once leases may be granted again.
     pub started_at: Millis,
 }
 

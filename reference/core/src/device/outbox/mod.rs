@@ -82,6 +82,27 @@ impl Device {
         }
     }
 
+    /// Drops the calls of accounts that are not logged in, so that one document never has two drains.
+    pub(super) fn stop_drains_of_others(&mut self, turn: &mut Turn) {
+        let drains = self.calls.iter().filter_map(|(lane, call)| match &call.context {
+            Context::Drain(key, call) if key.account != self.account => {
+                Some((lane.tab, key.clone(), call.clone()))
+            }
+            _ => None,
+        });
+        for (runner, key, call) in drains.collect::<Vec<_>>() {
+            self.cancel(runner, Purpose::Drain(key.clone()), turn);
+            self.end_upload(&call, runner);
+            self.end_drain(&key, Some(runner));
+        }
+    }
+
+    fn end_upload(&mut self, call: &DrainCall, runner: TabId) {
+        if let DrainCall::Upload(hash) = call {
+            self.locks.release(&LockName::UploadFinalize(*hash), runner);
+        }
+    }
+
     /// A save that can be sent at once is stored as `syncing`, which spares a second write.
     pub(super) fn hand_to_worker(&self, key: &Key, chain: &mut Chain) {
         if chain.outbox.status == Status::Pending && self.may_send(key) {

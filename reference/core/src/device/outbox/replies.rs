@@ -28,9 +28,7 @@ impl Device {
         reply: Reply,
         turn: &mut Turn,
     ) {
-        if let DrainCall::Upload(hash) = call {
-            self.locks.release(&LockName::UploadFinalize(hash), runner);
-        }
+        self.end_upload(&call, runner);
         let write = match (call, reply) {
             (DrainCall::Push(batch), Reply::Pushed(pushed)) => OutboxWrite::Answered(batch, pushed),
             (DrainCall::Push(batch), Reply::Error { .. })
