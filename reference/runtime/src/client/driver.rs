@@ -18,7 +18,7 @@ use crate::{Parcel, StoreError};
 /// What a handle asks of the loop.
 pub(super) enum Command {
     /// Feeds the input, if any, and from then on shows the watcher each moment.
-    Feed(Option<Input>, Option<Watcher>),
+    Feed(Option<Box<Input>>, Option<Watcher>),
     Login(Login),
     /// Ends the loop once no write is open.
     Stop,
@@ -76,7 +76,7 @@ impl Driver {
                 Wake::Input(input) => driver.feed(input, None, None),
                 Wake::Written(result) => driver.written(result),
                 Wake::Command(Command::Feed(Some(input), watcher)) => {
-                    driver.feed(input, None, watcher);
+                    driver.feed(*input, None, watcher);
                 }
                 Wake::Command(Command::Feed(None, watcher)) => driver.watch(watcher, &[], None),
                 Wake::Command(Command::Login(login)) => {

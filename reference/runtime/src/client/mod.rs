@@ -215,7 +215,7 @@ impl Client {
     }
 
     fn feed(&self, input: Input) -> Result<(), Error> {
-        self.send(Command::Feed(Some(input), None))
+        self.send(Command::Feed(Some(input.into()), None))
     }
 
     /// Feeds the input, if any, and waits for the first moment in which `find` finds something.
@@ -232,7 +232,7 @@ impl Client {
             }
             sender.as_ref().is_some_and(|sender| !sender.is_closed())
         };
-        self.send(Command::Feed(input, Some(Box::new(watcher))))?;
+        self.send(Command::Feed(input.map(Box::new), Some(Box::new(watcher))))?;
         found.await.map_err(|_| Error::Stopped)
     }
 }

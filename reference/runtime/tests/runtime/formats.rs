@@ -1,0 +1,129 @@
+//! Version 1 of each store's format. The fixtures are rows as hex, and must never change: a
+//! failure here calls for a new version and a migration.
+
+use std::path::Path;
+
+use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
+use syncproof_core::device::{
+    Backoff, Branch, BranchKind, Change, Key, Outbox, Status, Stored, StoredLease,
+};
+use syncproof_core::message::{HistoryEntry, Holder, OwnerChange, Token};
+use syncproof_core::server::{self, Epoch, Lease, LeaseState, Lock, Value};
+use syncproof_core::{Content, Doc, Head, MediaRef, Position, Revision, Stamp};
+use syncproof_runtime::{client, server::RedbStore};
+use uuid::Uuid;
+
+const FORMAT: TableDefinition<&str, u32> = TableDefinition::new("format");
+const ROWS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("rows");
+const CHUNKS: TableDefinition<(&str, &[u8; 32], u32), &[u8]> = TableDefinition::new("chunks");
+
+fn write_fixture(file: &Path, kind: &str, version: u32, rows: &str) {
+    let database = Database::create(file).unwrap();
+    let write = database.begin_write().unwrap();
+    write.open_table(FORMAT).unwrap().insert(kind, version).unwrap();
+    write.open_table(CHUNKS).unwrap().insert(("", &[7; 32], 0), &b"png"[..]).unwrap();
+    let mut table = write.open_table(ROWS).unwrap();
+    for (key, value) in rows.lines().map(|row| row.split_once(' ').unwrap()) {
+        table.insert(&*hex::decode(key).unwrap(), &*hex::decode(value).unwrap()).unwrap();
+    }
+    drop(table);
+    write.commit().unwrap();
+}
+
+fn dump(file: &Path) -> String {
+    let database = Database::open(file).unwrap();
+    let table = database.begin_read().unwrap().open_table(ROWS).unwrap();
+    let rows = table.range(..).unwrap().map(Result::unwrap);
+    let lines = rows.map(|(key, value)| [key, value].map(|it| hex::encode(it.value())).join(" "));
+    lines.map(|line| line + "\n").collect()
+}
+
+fn head() -> Head {
+    let media = vec![MediaRef { hash: [7; 32], mime: "image/png".into(), size: 3 }];
+    let (id, parent) = (Uuid::from_u128(2), Some(Uuid::from_u128(1)));
+    let content = Content { body: "글".into(), media };
+    Head {
+        revision: Revision { id, parent, content, created_at: 1_000 },
+        position: Position { number: 2, branched: vec![Stamp { number: 1, epoch: 9 }] },
+        author: "ana".into(),
+        accepted_at: 2_000,
+    }
+}
+
+#[test]
+fn device_format_1_is_read_and_written() {
+    let key = Key { account: "ana".into(), doc: Doc::asset("a.psd") };
+    let outbox = Outbox {
+        unsent: 5..6,
+        acked: head().position,
+        status: Status::Conflict(head()),
+        backoff: Some(Backoff { attempts: 3, next_attempt_at: 4_000, delay: 500 }),
+        lease: Some(StoredLease { token: Token(Uuid::from_u128(8)), fence: 4, releasing: true }),
+    };
+    let branch = Branch { kind: BranchKind::Backup, revision: head().revision };
+    let changes = [
+        Change::Revision(key.clone(), 5, Some(head().revision)),
+        Change::Branch(key.clone(), Uuid::from_u128(3), Some(branch)),
+        Change::Outbox(key, outbox),
+        Change::Media([7; 32], true),
+    ];
+    let (folder, fixture) = (tempfile::tempdir().unwrap(), include_str!("formats/device-1.hex"));
+    let (old, new) = (folder.path().join("old"), folder.path().join("new"));
+    client::RedbStore::open(new.clone()).unwrap().0.write(&changes).unwrap();
+    assert_eq!(dump(&new), fixture);
+
+    write_fixture(&old, "device", 1, fixture);
+    let mut expected = Stored::default();
+    changes.into_iter().for_each(|change| expected.apply(change));
+    let (store, stored) = client::RedbStore::open(old).unwrap();
+    assert_eq!(stored, expected);
+    assert_eq!(store.read_file(&[7; 32]).unwrap().unwrap(), "png");
+}
+
+#[test]
+fn server_format_1_is_read_and_written() {
+    use server::Key;
+    let (doc, path) = (Doc::document("d"), || "a.psd".into());
+    let lease = Lease {
+        holder: Holder { user: "ana".into(), team: Some("art".into()), since: 10, path: path() },
+        token: Token(Uuid::from_u128(8)),
+        fence: 4,
+        epoch: 9,
+        until: 310,
+        state: LeaseState::Revoking,
+        waiting: Some("bo".into()),
+    };
+    let (change, reason) = (OwnerChange::ForceUnlocked, Some("away".into()));
+    let entry = HistoryEntry { change, fence: 4, user: "root".into(), reason, at: 20 };
+    let lock = Lock { lease, history_len: 2, changed_at: 20, clock_lead: 6 };
+    let records = [
+        (Key::Epoch, Value::Epoch(Epoch { number: 9, started_at: 5 })),
+        (Key::Head(doc.clone()), Value::Number(2)),
+        (Key::Revision(doc.clone(), 2), Value::Revision(head())),
+        (Key::RevisionId(Uuid::from_u128(2)), Value::Place(doc, 2)),
+        (Key::Media([7; 32]), Value::Number(3)),
+        (Key::Lock(path()), Value::Lock(lock)),
+        (Key::Grant(path(), "ana".into(), "r1".into()), Value::Number(4)),
+        (Key::History(path(), 1), Value::History(entry)),
+    ];
+    let (folder, fixture) = (tempfile::tempdir().unwrap(), include_str!("formats/server-1.hex"));
+    let (old, new) = (folder.path().join("old"), folder.path().join("new"));
+    let writes = records.clone().map(|(key, value)| (key, Some(value)));
+    RedbStore::open(new.clone()).unwrap().overwrite("default", &writes).unwrap();
+    assert_eq!(dump(&new), fixture);
+
+    write_fixture(&old, "server", 1, fixture);
+    assert_eq!(RedbStore::open(old).unwrap().records("default").unwrap(), records.into());
+}
+
+#[test]
+fn a_newer_format_or_another_kind_of_store_is_refused_untouched() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("store");
+    write_fixture(&file, "device", 2, "01 02\n");
+    let newer = client::RedbStore::open(file.clone()).err().unwrap();
+    assert!(newer.cause.contains("format 2"), "{newer}");
+    let other = RedbStore::open(file.clone()).err().unwrap();
+    assert!(other.cause.contains("not a syncproof server store"), "{other}");
+    assert_eq!(dump(&file), "01 02\n");
+}
