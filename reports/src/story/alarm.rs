@@ -17,7 +17,8 @@ impl Story<'_> {
             Some(Property::OneGrant) => "two live grants",
             Some(Property::OneOwner) => "two owners at once",
             Some(Property::FencedWrites) => "its lease had ended",
-            Some(Property::Audited) => "the audit fails here",
+            Some(Property::Audited) if failure.cause == "unrecorded" => "the entry is missing",
+            Some(Property::Audited) => "the force-unlock is undone",
             Some(Property::Drains) => "and so it stays",
         };
         words.to_owned()

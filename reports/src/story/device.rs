@@ -98,10 +98,13 @@ impl Story<'_> {
         }
     }
 
-    /// The tabs that a failed ending leaves short of `synced`.
+    /// The tabs that a failed ending leaves short of `synced`, or behind the server.
     pub(super) fn unsettled(&self) -> Vec<Event> {
         let screens = self.state.screens.iter();
-        let stuck = screens.filter(|(_, screen)| screen.cloud != TabStatus::Synced);
+        let stuck = screens.filter(|(_, screen)| {
+            let head = self.state.head(&screen.subject);
+            screen.cloud != TabStatus::Synced || head.is_some_and(|head| head.marks != screen.marks)
+        });
         let told = stuck.map(|(tab, Screen { marks, cloud, .. })| {
             let words = format!("still shows {} as \"{cloud}\"", self.words.content(marks));
             Event::says(self.words.names.tab(*tab), words)

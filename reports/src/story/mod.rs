@@ -197,7 +197,10 @@ impl<'a> Story<'a> {
             Observation::Holds(device, account, subject, holding) => {
                 self.disk((*device, account, subject), holding, sight, scene)
             }
-            _ => self.refusal(sight).or_else(|| self.network(sight)).or_else(|| self.server(sight)),
+            _ => self
+                .refusal(sight)
+                .or_else(|| self.network(sight, scene))
+                .or_else(|| self.server(sight)),
         }
     }
 

@@ -2,10 +2,10 @@
 
 use syncproof_model::{Answer, Call, Move, Observation, Tab};
 
-use super::{Event, Fate, Message, SERVER, Sight, Story};
+use super::{Event, Fate, Message, SERVER, Scene, Sight, Story};
 
 impl Story<'_> {
-    pub(super) fn network(&self, sight: &Sight) -> Option<Event> {
+    pub(super) fn network(&self, sight: &Sight, scene: &mut Scene) -> Option<Event> {
         let words = &self.words;
         // In a counterexample that moves one message at a time, each of them matters.
         let by_hand = self.manual && sight.step.is_some();
@@ -36,9 +36,10 @@ impl Story<'_> {
                     (Answer::Error(status), None) => {
                         Some(format!("gets error {status} for its {}", words.call(call)))
                     }
-                    (Answer::Ok | Answer::Granted(_), _) => None,
+
                     (_, Some(Move::DeliverReply(_))) => {
-                        Some(format!("hears \"{}\"", words.answer(answer)))
+                        scene.action += &format!(": {}", words.answer(answer));
+                        None
                     }
                     _ => None,
                 };

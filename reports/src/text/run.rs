@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::layout::{COLUMNS, padded, series, widest};
-use crate::figures::{counted, listed, printable, span};
+use crate::figures::{counted, fold, listed, printable, span};
 use crate::story::{Scene, Story};
 use crate::verdict::property_name;
 use crate::{Run, Verdict};
@@ -65,7 +65,12 @@ impl Run {
     /// What came of it, without a full stop.
     pub(crate) fn sentence(&self) -> String {
         match (self.failure(), self.unmet(), self.verdict(), self.admitted().next()) {
-            (Some(failure), ..) => failure.sentence.clone(),
+            (Some(failure), ..) => {
+                // It may list every edit of a long run.
+                let mut words: Vec<_> = failure.sentence.split(' ').map(str::to_owned).collect();
+                fold(&mut words, 24, 16, |gone| format!("({} more)", gone.len()));
+                words.join(" ")
+            }
             (_, Some(property), ..) => format!("it says that it violates {property}, which held"),
             (_, _, Verdict::Inconclusive(reason), _) => reason,
             (.., Some(limit)) => {
