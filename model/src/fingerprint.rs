@@ -4,27 +4,52 @@ use std::hash::{Hash, Hasher};
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, OnceLock};
 
-use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 
 /// 128 bits that stand for a value, the same in every process.
 pub(crate) fn fingerprint(value: &impl Hash) -> u128 {
-    let mut bytes = Bytes(SmallVec::new());
-    value.hash(&mut bytes);
-    xxh3_128(&bytes.0)
+    let mut gathered = Gathered { bytes: [0; GATHERED_MAX], len: 0 };
+    value.hash(&mut gathered);
+    gathered.digest()
 }
 
-/// Derived hashes make many tiny writes, which are cheaper to gather than to stream.
-struct Bytes(SmallVec<[u8; 2048]>);
+const GATHERED_MAX: usize = 512;
 
-impl Hasher for Bytes {
-    #[inline]
+/// Derived hashes make many tiny writes, which are cheaper to gather than to stream.
+struct Gathered {
+    bytes: [u8; GATHERED_MAX],
+    len: usize,
+}
+
+impl Gathered {
+    fn digest(&self) -> u128 {
+        xxh3_128(&self.bytes[..self.len])
+    }
+
+    /// Makes room by replacing what is gathered, and `more`, with their digests.
+    #[cold]
+    fn fold(&mut self, more: &[u8]) {
+        let digests = [self.digest(), xxh3_128(more)];
+        self.len = 0;
+        digests.into_iter().for_each(|digest| self.write_u128(digest));
+    }
+}
+
+impl Hasher for Gathered {
+    #[inline(always)]
     fn write(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
+        let end = self.len + bytes.len();
+        match self.bytes.get_mut(self.len..end) {
+            Some(room) => {
+                room.copy_from_slice(bytes);
+                self.len = end;
+            }
+            None => self.fold(bytes),
+        }
     }
 
     fn finish(&self) -> u64 {
-        xxh3_128(&self.0) as u64
+        self.digest() as u64
     }
 }
 

@@ -44,15 +44,17 @@ impl Judge {
                     return Some(Finding::FalseConflict(*device, subject.clone()));
                 }
                 match &holding.outbox {
-                    Some(marks) if self.waits_for_person(*device, account, holding) => {
+                    Some(marks) if self.waits_for_person(*device, account, subject, holding) => {
                         unsent = unsent.minus(marks);
                     }
                     Some(_) => stuck = Some(Finding::OutboxStuck(*device, subject.clone())),
                     None => {}
                 }
                 unsent = holding.forks.iter().fold(unsent, |unsent, (_, fork)| unsent.minus(fork));
-                // A client cannot pass by setting aside what nobody asked it to.
-                if subject.is_file() || document.was_set_aside {
+                // A client cannot pass by setting work aside without a cause.
+                if document.may_set_aside.contains(device)
+                    || subject.is_file() && self.was_refused(*device, subject)
+                {
                     unsent = unsent.minus(&holding.aside);
                 }
             }
@@ -71,13 +73,24 @@ impl Judge {
         (with_server || with_tab) && !self.was_restored
     }
 
-    fn waits_for_person(&self, device: DeviceId, account: &SmolStr, holding: &Holding) -> bool {
+    fn waits_for_person(
+        &self,
+        device: DeviceId,
+        account: &SmolStr,
+        subject: &Subject,
+        holding: &Holding,
+    ) -> bool {
         match holding.parked {
             Some(TabStatus::Conflict) => true,
-            // A restore can take media from the server that the device never had.
-            Some(_) if self.rejected.contains(&device) || self.was_restored => true,
+            Some(_) if self.was_refused(device, subject) => true,
             _ => self.is_logged_out(device, account),
         }
+    }
+
+    /// A restore counts: it voids leases, and can take media that the device never had.
+    fn was_refused(&self, device: DeviceId, subject: &Subject) -> bool {
+        let mut refusals = self.rejected.iter().filter(|(refused, _)| *refused == device);
+        self.was_restored || refusals.any(|(_, of)| of.as_ref().is_none_or(|of| of == subject))
     }
 
     fn is_logged_out(&self, device: DeviceId, account: &SmolStr) -> bool {

@@ -25,11 +25,19 @@ struct Lease {
     holder: Option<Tab>,
     /// It is surely live before `earliest`, and surely over from `latest`.
     ends: Span,
+    /// A call to end it got no answer, and may take effect at any time.
+    may_be_ended: bool,
+    /// So did a call to renew it.
+    may_be_renewed: bool,
 }
 
 impl Lease {
     fn is_surely_live(&self, at: Span) -> bool {
-        at.latest < self.ends.earliest
+        at.latest < self.ends.earliest && !self.may_be_ended
+    }
+
+    fn may_be_live(&self, at: Span) -> bool {
+        at.earliest < self.ends.latest || self.may_be_renewed
     }
 }
 
@@ -92,7 +100,9 @@ impl File {
                 self.leases.push(old);
                 continue;
             }
-            self.happened(old.fence, Change::Expiry);
+            if !old.may_be_ended {
+                self.happened(old.fence, Change::Expiry);
+            }
             if new.holder.is_some() {
                 out.moment(if device(&old) == device(&new) {
                     Moment::Resume
@@ -111,7 +121,7 @@ impl File {
         for lease in &ended {
             if lease.is_surely_live(at) {
                 self.happened(lease.fence, change);
-            } else if at.earliest >= lease.ends.latest {
+            } else if !lease.may_be_live(at) && !lease.may_be_ended {
                 self.happened(lease.fence, Change::Expiry);
             }
         }
@@ -129,7 +139,25 @@ impl Judge {
         match (call.kind, call.outcome) {
             (LeaseCallKind::Acquire { lease: id, fence, left }, Outcome::Done) => {
                 file.check_alone(at, id, call, out);
-                file.granted(at, Lease { id, fence, holder: call.by, ends: ending(at, left) }, out);
+                let others = file.leases.iter().filter(|lease| lease.id != id);
+                let lapsed: Vec<_> =
+                    others.filter_map(|lease| Some(lease.holder?.device)).collect();
+                file.granted(
+                    at,
+                    Lease {
+                        id,
+                        fence,
+                        holder: call.by,
+                        ends: ending(at, left),
+                        may_be_ended: false,
+                        may_be_renewed: false,
+                    },
+                    out,
+                );
+                // A device with a later lease backs up what it wrote under one that ran out.
+                if !lapsed.is_empty() {
+                    self.document(&call.file).may_set_aside.extend(lapsed);
+                }
             }
             (LeaseCallKind::Acquire { .. }, Outcome::Refused) => {
                 if call.by.is_some() && file.leases.iter().any(|lease| lease.is_surely_live(at)) {
@@ -139,27 +167,23 @@ impl Judge {
             (LeaseCallKind::Renew { lease: id, left }, Outcome::Done) => {
                 file.check_alone(at, id, call, out);
                 // One that had surely run out stays so: a write under it is still a violation.
-                let renewed =
-                    file.leases.iter_mut().find(|l| l.id == id && at.earliest < l.ends.latest);
+                let renewed = file.leases.iter_mut().find(|l| l.id == id && l.may_be_live(at));
                 if let Some(lease) = renewed {
                     lease.ends = ending(at, left);
                 }
             }
             (LeaseCallKind::Renew { lease: id, .. }, Outcome::Unknown) => {
-                file.leases
-                    .iter_mut()
-                    .filter(|l| l.id == id)
-                    .for_each(|l| l.ends.latest = u64::MAX);
+                file.leases.iter_mut().filter(|l| l.id == id).for_each(|l| l.may_be_renewed = true);
             }
             (LeaseCallKind::Release { lease: id }, Outcome::Done) => {
                 file.end(at, Change::Release, |lease| lease.id == id);
             }
             (LeaseCallKind::Release { lease: id }, Outcome::Unknown) => {
-                file.leases.iter_mut().filter(|l| l.id == id).for_each(|l| l.ends.earliest = 0);
+                file.leases.iter_mut().filter(|l| l.id == id).for_each(|l| l.may_be_ended = true);
             }
             (LeaseCallKind::ForceUnlock, Outcome::Done) => self.force_unlocked(at, &call.file, out),
             (LeaseCallKind::ForceUnlock, Outcome::Unknown) => {
-                file.leases.iter_mut().for_each(|lease| lease.ends.earliest = 0);
+                file.leases.iter_mut().for_each(|lease| lease.may_be_ended = true);
             }
             (_, Outcome::Refused) | (LeaseCallKind::Acquire { .. }, Outcome::Unknown) => {}
         }
@@ -171,6 +195,7 @@ impl Judge {
                 out.moment(Moment::Revocation);
             }
             let Some(Tab { device, .. }) = lease.holder else { continue };
+            self.document(file).may_set_aside.insert(device);
             let mut tabs = self.tabs.iter().filter(|(tab, _)| tab.device == device);
             if !tabs.any(|(_, state)| state.asked_for.as_ref() == Some(file)) {
                 self.file(file).barred.insert(device, lease.fence);
@@ -182,8 +207,7 @@ impl Judge {
         if write.subject.is_file() {
             out.checked(Property::FencedWrites);
             let mut leases = self.file(&write.subject).leases.iter();
-            if !leases.any(|lease| Some(lease.id) == write.lease && at.earliest < lease.ends.latest)
-            {
+            if !leases.any(|lease| Some(lease.id) == write.lease && lease.may_be_live(at)) {
                 out.found(Finding::UnfencedWrite(write.device, write.subject.clone()));
             }
         }

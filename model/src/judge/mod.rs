@@ -22,7 +22,8 @@ use crate::{
 };
 
 /// Judges one history. Give it each observation, and call [`Judge::settle`] after each group that
-/// happened as one.
+/// happened as one. Spans say how far a lease's end is in doubt; they do not reorder, so
+/// observations must come in the order in which they took effect.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Judge {
     tabs: BTreeMap<Tab, Box<screens::TabState>>,
@@ -35,8 +36,8 @@ pub struct Judge {
     logins: BTreeMap<DeviceId, SmolStr>,
     /// Saves that are under way.
     sending: Vec<(DeviceId, Subject)>,
-    /// Devices that have had a save refused for good.
-    rejected: BTreeSet<DeviceId>,
+    /// Saves that were refused for good. An upload names no document.
+    rejected: BTreeSet<(DeviceId, Option<Subject>)>,
     /// The server has been restored from a backup.
     was_restored: bool,
 }
@@ -57,8 +58,8 @@ struct Document {
     waived: Marks,
     /// Those of them that a device has yet to drop from the head.
     licences: BTreeMap<DeviceId, Marks>,
-    /// A user has chosen `open-cloud`.
-    was_set_aside: bool,
+    /// Devices on which a user has chosen `open-cloud`, or which have lost the lease.
+    may_set_aside: BTreeSet<DeviceId>,
     /// By device and account.
     holdings: BTreeMap<(DeviceId, SmolStr), Arc<Holding>>,
 }
@@ -157,8 +158,15 @@ impl Judge {
         if let (Call::Save(..) | Call::Upload(_), Answer::Error(status)) = (call, answer) {
             out.moment(Moment::ErrorReply);
             if (400..500).contains(status) && ![401, 408, 409, 429].contains(status) {
-                self.rejected.insert(tab.device);
+                let subject =
+                    if let Call::Save(subject, _) = call { Some(subject.clone()) } else { None };
+                self.rejected.insert((tab.device, subject));
             }
+        }
+        if let (Call::Save(file, _) | Call::Renew(file), Answer::Refused(_)) = (call, answer)
+            && file.is_file()
+        {
+            self.document(file).may_set_aside.insert(tab.device);
         }
         let is_late = self.tabs.get(&tab).is_some_and(|state| match call {
             Call::Revision(..) => !state.is_restoring,

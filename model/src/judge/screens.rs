@@ -66,7 +66,7 @@ impl Judge {
                     (Choice::Duplicate, Some(copy)) => {
                         self.document(copy).origin = Some(screen.subject)
                     }
-                    _ => self.document(&screen.subject).was_set_aside = true,
+                    _ => _ = self.document(&screen.subject).may_set_aside.insert(tab.device),
                 }
             }
             _ => {}

@@ -245,6 +245,10 @@ fn two_devices() -> Suite {
 fn three_devices() -> Suite {
     suite("three-devices", "Three devices edit one document, and resolve a conflict", "a b c")
         .edits(3)
+        .share("a", 1)
+        .share("b", 1)
+        .share("c", 1)
+        .instant_calls("a")
         .actions(1, [])
         .instant_writes("a b c")
         .reaching([ServerConflict, Resolution, LostAcknowledgement])
@@ -253,17 +257,23 @@ fn three_devices() -> Suite {
 fn tabs_and_device() -> Suite {
     suite("tabs-and-device", "Two tabs of one device edit beside a second device", "a a.2 b")
         .edits(3)
+        .share("b", 1)
+        .instant_calls("b")
         .actions(1, [])
         .instant_writes("b")
         .reaching([TabConflict, ServerConflict, Resolution])
 }
 
 fn three_contenders() -> Suite {
-    let steps =
-        [Offered::AnyTab(Lock(ASSET.into())), Offered::Once(Step::ForceUnlock(ASSET.into()))];
+    let steps = [
+        user("b", Lock(ASSET.into())),
+        user("c", Lock(ASSET.into())),
+        Offered::Once(Step::ForceUnlock(ASSET.into())),
+    ];
     suite("three-contenders", "Three users contend for one file, with a force-unlock", "a b c")
         .after([step("a", Lock(ASSET.into()))])
         .edits(1)
+        .instant_calls("c")
         .actions(3, steps)
         .waits(1, TTL)
         .instant_writes("a b c")

@@ -2,6 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
+use smallvec::SmallVec;
 use syncproof_core::message::{Reply, Request};
 
 use super::device::{Sent, Traffic};
@@ -11,7 +12,7 @@ use crate::fingerprint::Shared;
 /// Oldest first. Any may arrive next, so their order is no part of the state.
 #[derive(Clone, Default)]
 pub(crate) struct Network {
-    pub(crate) flights: Vec<Flight>,
+    pub(crate) flights: SmallVec<[Flight; 4]>,
 }
 
 /// A request, or the reply to it.
@@ -35,7 +36,7 @@ impl Network {
                     has_login,
                 });
             }
-            Traffic::Cancelled(lane) => self.flights.retain_mut(|flight| {
+            Traffic::Cancelled(lane) => self.flights.retain(|flight| {
                 flight.is_late |= flight.sent.tab.device == device && flight.sent.lane == *lane;
                 !flight.is_late || flight.can_take_effect()
             }),

@@ -63,8 +63,8 @@ impl Device {
         }
         self.tabs.values().for_each(|tab| spare(&tab.content));
         // A tab may have dropped a file again while the save that has it is still in the queue.
-        if self.tabs.values().all(|tab| tab.writing.is_none()) {
-            transaction.extend(unused.into_iter().map(|hash| Change::Media(hash, false)));
-        }
+        let is_staged = |hash: &MediaHash| self.tabs.values().any(|tab| tab.staged.contains(hash));
+        let unused = unused.into_iter().filter(|hash| !is_staged(hash));
+        transaction.extend(unused.map(|hash| Change::Media(hash, false)));
     }
 }

@@ -90,7 +90,7 @@ impl Device {
             let mut transaction = Transaction::new();
             let mut taken = BTreeSet::new();
             for job in std::mem::take(&mut self.writes.queued) {
-                let copy = job.intent.second_key(&job.key);
+                let copy = job.intent.second_key(&job.key).filter(|copy| *copy != job.key);
                 // `&`, since a job that waits must also hold back later jobs for its documents.
                 if taken.insert(job.key.clone()) & copy.is_none_or(|key| taken.insert(key)) {
                     let planned = self.plan(&job, &mut transaction, turn);
