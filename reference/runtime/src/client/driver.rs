@@ -40,6 +40,7 @@ pub(super) struct Moment<'a> {
     pub(super) write_error: Option<&'a StoreError>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "one lives at a time, on the stack")]
 enum Wake {
     Input(Input),
     Written(Result<(), StoreError>),
