@@ -1,0 +1,11 @@
+//! The judge on histories written out step by step, with no client or server behind them.
+
+mod cheats;
+mod documents;
+mod drains;
+mod evidence;
+mod excuses;
+mod history;
+mod leases;
+mod spellings;
+mod uncertainty;
