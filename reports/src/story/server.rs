@@ -75,7 +75,7 @@ impl Story<'_> {
         let is_live = |lease| self.state.grants.iter().any(|grant| grant.lease == lease);
         Some(match call.kind {
             LeaseCallKind::Acquire { lease, .. } if is_live(lease) => {
-                format!("repeats its grant to {caller}{file}")
+                sight.fine_move().map(|_| format!("repeats its grant to {caller}{file}"))?
             }
             LeaseCallKind::Acquire { left, .. } => {
                 format!("grants the lock{file} to {caller}, for {}", span(left))
