@@ -34,7 +34,7 @@ pub struct CheckOptions {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::Args)]
 #[command(next_help_heading = "Bounds (each replaces the suite's own)")]
 pub struct CustomBounds {
-    /// Devices.
+    /// Devices. Those that a suite's own steps name always stay.
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=8))]
     pub devices: Option<u8>,
     /// Edits in a run.

@@ -26,17 +26,19 @@ fn prove(safeguard: Safeguard) {
 
 #[test]
 fn naive_autosave_loses_an_edit_and_overwrites_another() {
-    assert_design_violates("naive-autosave", ["no-lost-edit", "no-blind-overwrite"]);
+    assert_violates("saves tabs --design naive-autosave", ["no-lost-edit", "no-blind-overwrite"]);
 }
 
 #[test]
-fn naive_locks_give_two_owners_and_overwrite_an_edit() {
-    assert_design_violates("naive-locks", ["one-owner", "no-blind-overwrite"]);
+fn naive_locks_give_two_owners_and_lose_an_edit() {
+    // Without its safeguards the suite is far larger, and these failures lie early in it.
+    let search = "lease-outbox --design naive-locks --max-states 200000";
+    assert_violates(search, ["one-owner", "no-lost-edit"]);
 }
 
-fn assert_design_violates(design: &str, properties: [&str; 2]) {
+fn assert_violates(search: &str, properties: [&str; 2]) {
     let folder = Folder::new();
-    let violations = &folder.json(&format!("check --design {design}"), 1)["violations"];
+    let violations = &folder.json(&format!("check {search}"), 1)["violations"];
     let found = column(violations, "property");
     assert!(properties.iter().all(|property| found.contains(property)), "{found:?}");
     assert_eq!(BTreeSet::from_iter(column(violations, "scenario")).len(), found.len());
