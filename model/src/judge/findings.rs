@@ -101,7 +101,7 @@ impl Finding {
         let holder = |by: &Option<Tab>| by.as_ref().map_or("a newcomer".to_owned(), tab);
         match self {
             Overwritten(m, by) => format!(
-                "{} reached the server, then {} replaced the head without having seen it",
+                "{} reached the server, then a save from {} that never had it replaced the head",
                 marks(m),
                 device(by)
             ),
@@ -141,9 +141,9 @@ impl Finding {
             }
             TwoDrains(d, s) => format!("{} is sending {} twice at once", device(d), doc(s)),
             TwoGrants(s, old, new) => format!(
-                "the server gave {} a live lease on {} while {} had one",
-                holder(new),
+                "the server gave a live lease on {} to {} while {} had one",
                 doc(s),
+                holder(new),
                 holder(old)
             ),
             TwoOwners(s, one, other) => {

@@ -95,6 +95,7 @@ impl<N: Nodes> World<N> {
             Timer::Lease(_) => "lease timer".to_owned(),
             Timer::Presence(_) => "presence".to_owned(),
             Timer::Poll => "poll".to_owned(),
+            Timer::Rewrite => "rewrite".to_owned(),
         }
     }
 }

@@ -76,6 +76,8 @@ pub(crate) struct Player<N: Nodes> {
     appeared: BTreeSet<Tab>,
     admitted: Vec<Property>,
     only: Vec<Property>,
+    /// The first failure that `only` left out.
+    passed_over: Option<Failure>,
     skip_diverged: bool,
     is_over: bool,
 }
@@ -100,6 +102,7 @@ impl<N: Nodes> Player<N> {
             appeared: BTreeSet::new(),
             admitted: headers.violates.clone(),
             only: headers.only.clone(),
+            passed_over: None,
             skip_diverged: settings.skip_diverged,
             is_over: false,
         }
@@ -135,6 +138,16 @@ impl<N: Nodes> Player<N> {
             self.world.finish(&mut self.log, |_, _| false);
             self.close_frame(None, None);
         }
+        // `only` chooses between failures. It never turns one into a pass.
+        if self
+            .trace
+            .failures
+            .iter()
+            .all(|f| f.property.is_some_and(|p| self.admitted.contains(&p)))
+        {
+            self.trace.failures.extend(self.passed_over);
+            self.trace.failures.sort_by_key(|failure| failure.step);
+        }
         let Log { digest, moments, excused, .. } = self.log;
         let digest = digest.unwrap_or_default();
         Trace { digest, moments, excused, simulated: self.world.now, ..self.trace }
@@ -146,18 +159,19 @@ impl<N: Nodes> Player<N> {
             let property = finding.property();
             let is_known =
                 self.trace.failures.iter().any(|failure| failure.property == Some(property));
-            if self.is_over || is_known || !(self.only.is_empty() || self.only.contains(&property))
-            {
-                continue;
-            }
-            self.is_over = !self.admitted.contains(&property);
-            self.trace.failures.push(Failure {
+            let failure = Failure {
                 property: Some(property),
                 cause: (&finding).into(),
                 sentence: finding.explain(&self.trace.names),
                 step: index,
                 observation: seen.saturating_sub(1),
-            });
+            };
+            if !self.only.is_empty() && !self.only.contains(&property) {
+                self.passed_over.get_or_insert(failure);
+            } else if !self.is_over && !is_known {
+                self.is_over = !self.admitted.contains(&property);
+                self.trace.failures.push(failure);
+            }
         }
         if let Some(sentence) = unmet.filter(|_| !self.is_over) {
             self.is_over = true;

@@ -254,7 +254,7 @@ where
                 // A read that times out changes nothing, just like one that is never answered.
                 Timer::Timeout(Lane { purpose: Purpose::Refresh, .. }) => None,
                 Timer::Timeout(_) => Some(Cost::Fault),
-                Timer::Retry(_) => Some(Cost::Retry),
+                Timer::Retry(_) | Timer::Rewrite => Some(Cost::Retry),
                 Timer::Lease(tab) => {
                     let is_heartbeat =
                         world.site(*device).node.screens[&tab.0].access == Some(TabStatus::Owner);

@@ -129,15 +129,36 @@ impl Suite {
         format!("tabs {}; up to {}{instant}", tabs.join(" "), limits.collect::<Vec<_>>().join(", "))
     }
 
-    /// Adds or removes devices, from the last. Those that the suite names itself always stay.
+    /// Adds or removes devices, from the last. Those that the suite's own steps name always stay,
+    /// and a new one may do what `b` may.
     pub fn set_devices(&mut self, count: u8) {
         let names: Vec<Name> =
             ('a'..='h').take(count.into()).map(|name| name.to_string().into()).collect();
-        self.tabs.retain(|tab| names.contains(&tab.device));
+        let once = |offer: &Offer| match &offer.what {
+            Offered::Once(step) => Some((offer.cost, step.clone())),
+            _ => None,
+        };
+        let offers: Vec<_> = self.menu.iter().filter_map(once).collect();
+        let is_named = |name: &Name| {
+            offers.iter().map(|(_, step)| step).chain(&self.setup).any(|step| match step {
+                Step::User(TabName { device, .. }, _) | Step::Device(device, _) => device == name,
+                _ => false,
+            })
+        };
+        self.tabs.retain(|tab| names.contains(&tab.device) || is_named(&tab.device));
         for device in names {
-            if self.tabs.iter().all(|tab| tab.device != device) {
-                self.tabs.push(TabName { device, number: 1 });
+            if self.tabs.iter().any(|tab| tab.device == device) {
+                continue;
             }
+            let new = TabName { device, number: 1 };
+            self.menu.extend(offers.iter().filter_map(|(cost, step)| match step {
+                Step::User(tab, step) if tab.device == "b" => Some(Offer {
+                    cost: *cost,
+                    what: Offered::Once(Step::User(new.clone(), step.clone())),
+                }),
+                _ => None,
+            }));
+            self.tabs.push(new);
         }
     }
 

@@ -27,6 +27,7 @@ pub fn suites(deep: bool) -> Vec<Suite> {
         lease_clocks(),
         lease_outbox(),
         edge(),
+        lease_tabs(),
         sessions_with_conflicts(),
         tabs_with_crashes(),
         two_devices(),
@@ -201,6 +202,17 @@ fn edge() -> Suite {
         .reaching([Contention])
 }
 
+fn lease_tabs() -> Suite {
+    let about = "Two tabs of one device lock and unlock one file, while their writes are slow";
+    let steps = [Lock(ASSET.into()), Unlock(ASSET.into())].map(Offered::AnyTab);
+    Suite { has_disk_faults: true, ..suite("lease-tabs", about, "a a.2") }
+        .edits(2)
+        .share("a.2", 0)
+        .actions(2, steps)
+        .instant_calls("a")
+        .reaching([Contention, FailedWrite])
+}
+
 fn tabs_with_crashes() -> Suite {
     suite("tabs-with-crashes", "Tabs freeze, close and die while they save and drain", "a a.2")
         .edits(2)
@@ -248,8 +260,7 @@ fn three_devices() -> Suite {
         .share("a", 1)
         .share("b", 1)
         .share("c", 1)
-        .instant_calls("a")
-        .actions(1, [])
+        .actions(2, [])
         .instant_writes("a b c")
         .reaching([ServerConflict, Resolution, LostAcknowledgement])
 }
@@ -273,8 +284,8 @@ fn three_contenders() -> Suite {
     suite("three-contenders", "Three users contend for one file, with a force-unlock", "a b c")
         .after([step("a", Lock(ASSET.into()))])
         .edits(1)
-        .instant_calls("c")
-        .actions(3, steps)
+        .instant_calls("b c")
+        .actions(4, steps)
         .waits(1, TTL)
         .instant_writes("a b c")
         .heartbeats()

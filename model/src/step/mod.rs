@@ -18,7 +18,7 @@ pub struct Scenario {
     pub needs: Vec<Safeguard>,
     /// `violates`: an admitted limit. The run passes only if just these fail.
     pub violates: Vec<Property>,
-    /// `only`: reports these alone, for a run in which another property fails first.
+    /// `only`: runs on past other failures, and reports one of those only if none of these fails.
     pub only: Vec<Property>,
     /// `channel broadcast|storage-events`: how tabs talk.
     pub channel: Channel,

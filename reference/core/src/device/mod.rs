@@ -155,6 +155,7 @@ impl Device {
             Timer::Lease(tab) => self.call_for_lease(tab, turn),
             Timer::Presence(tab) => self.announce(tab, turn),
             Timer::Poll => self.poll(turn),
+            Timer::Rewrite => self.writes.retry_postponed(),
         }
     }
 
@@ -163,6 +164,7 @@ impl Device {
         for tab in self.tabs_where(|tab| !tab.frozen) {
             self.hasten_lease_call(tab, turn);
         }
+        self.tabs.values_mut().for_each(|tab| tab.hold.note_lapse(turn.now));
         self.end_offline_backoffs();
         self.wake_all(turn);
     }

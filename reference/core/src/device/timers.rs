@@ -20,6 +20,8 @@ pub enum Timer {
     Presence(TabId),
     /// Set while any tab is open.
     Poll,
+    /// Set while the end of a lease could not be written down.
+    Rewrite,
 }
 
 impl Timer {
@@ -28,7 +30,7 @@ impl Timer {
         match self {
             Self::Autosave(tab) | Self::Lease(tab) | Self::Presence(tab) => Some(*tab),
             Self::Timeout(lane) => Some(lane.tab),
-            Self::Retry(_) | Self::Poll => None,
+            Self::Retry(_) | Self::Poll | Self::Rewrite => None,
         }
     }
 }

@@ -20,6 +20,8 @@ pub(super) struct Writes {
     queued: VecDeque<Job>,
     open: Vec<(Job, Planned)>,
     transaction: Transaction,
+    /// Jobs that failed, and that nothing else would bring about again.
+    postponed: Vec<Job>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -62,9 +64,21 @@ impl Writes {
         self.queued.push_back(Job { key, tab, intent });
     }
 
+    pub(super) fn postpone(&mut self, key: Key, intent: Intent) {
+        self.postponed.push(Job { key, tab: None, intent });
+    }
+
+    pub(super) fn retry_postponed(&mut self) {
+        self.queued.extend(self.postponed.drain(..));
+    }
+
     /// Whether the committed record is about to change.
     pub(super) fn is_changing(&self, key: &Key) -> bool {
-        self.queued.iter().chain(self.open.iter().map(|(job, _)| job)).any(|job| job.key == *key)
+        self.queued
+            .iter()
+            .chain(&self.postponed)
+            .chain(self.open.iter().map(|(job, _)| job))
+            .any(|job| job.key == *key)
     }
 
     /// Whether a dead tab's last write, which may change or resolve its conflict, is still open.

@@ -46,6 +46,23 @@ impl Hold {
         }
     }
 
+    /// The newest lease that is the tab's, even if it is still being stored.
+    pub(super) fn claim(&self) -> Option<Token> {
+        match self {
+            Self::Acquiring { granted: Some((lease, _)), .. } => Some(lease.token),
+            _ => self.token(),
+        }
+    }
+
+    /// Makes a lapse final, so that a later step of the wall clock cannot undo it.
+    pub(in crate::device) fn note_lapse(&mut self, now: Now) {
+        if let Self::Holding { window: Some(window), .. } = self
+            && window.left(now) == 0
+        {
+            window.granted = 0;
+        }
+    }
+
     pub(super) fn asked(&mut self) -> Option<&mut Option<Name>> {
         match self {
             Self::None(_) => None,

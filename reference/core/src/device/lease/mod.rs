@@ -29,7 +29,9 @@ impl Device {
         let key = self.tabs[&id].key.clone();
         let stored = self.stored.record(&key).outbox.lease;
         let is_unattended = |lease: &StoredLease| {
-            self.tabs.values().all(|tab| tab.hold.token() != Some(lease.token))
+            self.tabs
+                .values()
+                .all(|tab| ![tab.hold.token(), tab.hold.claim()].contains(&Some(lease.token)))
         };
         self.tab(id).hold = match stored {
             _ if self.writes.is_changing(&key) => Hold::Queued { asked },
@@ -210,12 +212,7 @@ impl Device {
         self.cancel(id, Purpose::Lease, turn);
         self.timers.clear(&Timer::Lease(id));
         let tab = self.tab(id);
-        let hold = std::mem::replace(&mut tab.hold, Hold::None(None));
-        let token = match hold {
-            Hold::Acquiring { granted: Some((lease, _)), .. } => Some(lease.token),
-            _ => hold.token(),
-        };
-        if let Some(token) = token {
+        if let Some(token) = std::mem::replace(&mut tab.hold, Hold::None(None)).claim() {
             let key = tab.key.clone();
             self.writes.push(key, None, Intent::Lease(LeaseWrite::GivenUp(token)));
         }

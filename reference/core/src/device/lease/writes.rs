@@ -3,8 +3,8 @@
 use super::Hold;
 use crate::device::chain::Chain;
 use crate::device::refresh::Learn;
-use crate::device::writes::Planned;
-use crate::device::{BranchKind, Device, Key, StoredLease, TabId, Turn};
+use crate::device::writes::{Intent, Planned};
+use crate::device::{BranchKind, Device, Key, StoredLease, TabId, Timer, Turn};
 use crate::message::{Denial, Token};
 use crate::{Revision, Safeguard};
 
@@ -88,6 +88,10 @@ impl Device {
         }
         if planned.is_some() {
             self.wake_now(key, id, turn);
+        } else if !matches!(write, LeaseWrite::Granted { .. }) {
+            // Until this is written no release goes out, and a restart would renew the lease.
+            self.writes.postpone(key.clone(), Intent::Lease(write.clone()));
+            self.timers.ensure(Timer::Rewrite, turn.after(self.config.autosave_delay));
         }
     }
 
