@@ -28,7 +28,7 @@ enum Step {
     Fire(Index),
     Settle,
     Pass(Millis),
-    StepWallClock(i64),
+    WallClock(i64),
     Restart,
     BobSaves(u8),
     BobLocks,
@@ -136,7 +136,7 @@ fn step() -> impl Strategy<Value = Step> {
         3 => Just(Settle),
         1 => (0..2 * TTL).prop_map(Pass),
         1 => any::<u8>().prop_map(BobSaves),
-        2 => select(vec![Restart, BobLocks, ForceUnlock, BackUp, Restore, StepWallClock(-86_400_000)]),
+        2 => select(vec![Restart, BobLocks, ForceUnlock, BackUp, Restore, WallClock(-86_400_000)]),
     ]
 }
 
@@ -172,7 +172,7 @@ impl Run {
             }
             Step::Settle => rig.settle(),
             Step::Pass(time) => rig.pass(time),
-            Step::StepWallClock(by) => rig.now.wall = rig.now.wall.saturating_add_signed(by),
+            Step::WallClock(by) => rig.now.wall = rig.now.wall.saturating_add_signed(by),
             Step::Restart => rig.restart(),
             Step::BobSaves(body) => _ = rig.server.append(content("bob", &[body % 4])),
             Step::BobLocks => _ = rig.server.ask("bob", &acquire(ASSET)),
