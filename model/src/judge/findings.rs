@@ -101,7 +101,7 @@ impl Finding {
         let holder = |by: &Option<Tab>| by.as_ref().map_or("a newcomer".to_owned(), tab);
         match self {
             Overwritten(m, by) => format!(
-                "{} reached the server, then a save from {} that never had it replaced the head",
+                "{} reached the server, then {} replaced the head without having seen it",
                 marks(m),
                 device(by)
             ),

@@ -38,6 +38,8 @@ pub struct Judge {
     sending: Vec<(DeviceId, Subject)>,
     /// Saves that were refused for good. An upload names no document.
     rejected: BTreeSet<(DeviceId, Option<Subject>)>,
+    /// Devices that have lost their disks.
+    wiped: BTreeSet<DeviceId>,
     /// The server has been restored from a backup.
     was_restored: bool,
 }
@@ -123,7 +125,10 @@ impl Judge {
         match fault {
             Fault::TabCrashed(tab) => self.tab_crashed(tab, out),
             Fault::WriteFailed(_) => out.moment(Moment::FailedWrite),
-            Fault::Wiped(_) => self.edits.excuse_losses(),
+            Fault::Wiped(device) => {
+                self.wiped.insert(device);
+                self.edits.excuse_losses();
+            }
             Fault::Restored => {
                 self.was_restored = true;
                 self.edits.excuse_losses();

@@ -152,7 +152,9 @@ impl Judge {
         let Some(document) = self.documents.get(subject) else { return };
         let mut holdings = document.holdings.iter().filter(|((holder, _), _)| *holder == device);
         let mut screens = self.screens().filter(|(tab, _)| tab.device == device);
+        // A wipe empties the outbox while the save may still be on its way.
         let is_used = document.licences.contains_key(&device)
+            && !self.wiped.contains(&device)
             && holdings.all(|(_, holding)| holding.outbox.is_none() && holding.forks.is_empty())
             && screens.all(|(_, s)| s.subject != *subject || s.local == TabStatus::Saved);
         drop(screens);

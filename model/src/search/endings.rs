@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use smallvec::SmallVec;
 
-use super::model::violated;
+use super::goal::violated;
 use crate::fingerprint::fingerprint;
 use crate::world::{Log, Nodes, World};
 

@@ -4,7 +4,8 @@ use std::fmt;
 
 use strum::IntoEnumIterator;
 
-use super::model::{State, bit};
+use super::goal::bit;
+use super::state::State;
 use crate::world::{Fine, Nodes, head, lens};
 use crate::{Property, Tab};
 

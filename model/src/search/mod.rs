@@ -2,8 +2,10 @@
 
 mod endings;
 mod explorer;
+mod goal;
 mod model;
 mod properties;
+mod state;
 mod suite;
 mod suites;
 #[cfg(test)]
@@ -20,7 +22,8 @@ pub use suites::suites;
 use syncproof_core::Safeguard;
 
 use self::endings::Endings;
-use self::model::{Goal, SuiteModel, Tally, bit};
+use self::goal::{Goal, Tally, bit};
+use self::model::SuiteModel;
 use crate::world::Memoised;
 use crate::{Moments, Property, Pure, Scenario, Settings, replay};
 

@@ -1,22 +1,24 @@
-//! A suite as a stateright model: the manual world, and what is left of the bounds.
+//! A suite as a stateright model: which moves it offers, and what each costs.
 
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use stateright::Model;
-use strum::{EnumCount, IntoEnumIterator};
+use strum::IntoEnumIterator;
 use syncproof_core::device::{Lane, Purpose, Timer};
 use syncproof_core::{Name, Safeguard};
 
 use super::endings::Endings;
-use super::suite::{Bounds, Cost, Suite};
+use super::goal::{Goal, Tally, violated};
+use super::state::{Left, State};
+use super::suite::{Cost, Suite};
 use crate::fingerprint::fingerprint;
 use crate::run::Player;
 use crate::world::{Command, Fine, Log, Nodes, World};
 use crate::{
-    Act, Choice, DeviceId, Mark, Moment, Moments, Names, Property, Pure, Scenario, ServerStep,
-    Settings, Step, Tab, TabName, TabStatus, UserStep,
+    Act, Choice, DeviceId, Mark, Moment, Names, Property, Pure, Scenario, ServerStep, Settings,
+    Step, Tab, TabName, TabStatus, UserStep,
 };
 
 pub(super) struct SuiteModel<N: Nodes> {
@@ -36,61 +38,6 @@ pub(super) struct SuiteModel<N: Nodes> {
     pub(super) tally: Arc<Tally>,
 }
 
-/// What a search looks for. Properties are sets of bits.
-#[derive(Clone, Copy)]
-pub(super) struct Goal {
-    /// The properties to check after each move.
-    pub(super) in_moves: u16,
-    /// The properties to check by ending the run from each state.
-    pub(super) in_endings: u16,
-    pub(super) stops_at_first: bool,
-    pub(super) max_states: u64,
-}
-
-/// What a search has seen so far. stateright cannot tell a search that was cut short.
-#[derive(Default)]
-pub(super) struct Tally {
-    pub(super) expanded: AtomicU64,
-    pub(super) progress: Arc<AtomicU64>,
-    pub(super) is_cut_short: AtomicBool,
-    pub(super) failed_in_moves: AtomicU16,
-    pub(super) failed_in_endings: AtomicU16,
-    moments: [AtomicU64; Moment::COUNT],
-}
-
-impl Tally {
-    pub(super) fn reporting_to(progress: Arc<AtomicU64>) -> Self {
-        Self { progress, ..Self::default() }
-    }
-
-    pub(super) fn moments(&self) -> Moments {
-        Moments(std::array::from_fn(|moment| self.moments[moment].load(Relaxed)))
-    }
-
-    pub(super) fn failed(&self) -> u16 {
-        self.failed_in_moves.load(Relaxed) | self.failed_in_endings.load(Relaxed)
-    }
-}
-
-pub(super) struct State<N: Nodes> {
-    pub(super) world: World<N>,
-    left: Left,
-    /// The properties that the last move broke.
-    pub(super) violated: u16,
-    /// The moments that the last move met. They mark a path, and are no part of the state.
-    pub(super) moments: u32,
-    /// The names to print it with, for the Explorer.
-    pub(super) names: Option<Arc<Names>>,
-}
-
-#[derive(Clone, Copy, Hash)]
-struct Left {
-    bounds: Bounds,
-    retries: u8,
-    /// Each tab numbers its own edits, so that their order across tabs is no part of the state.
-    edits_by_tab: [u8; 12],
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Action {
     Edit(usize),
@@ -100,14 +47,6 @@ pub(super) enum Action {
     FlushHistory,
     Replicate,
     Fine(Cost, Fine),
-}
-
-pub(super) fn bit(property: Property) -> u16 {
-    1 << property as u16
-}
-
-pub(super) fn violated(log: &Log) -> u16 {
-    log.violations.iter().fold(0, |all, (finding, _)| all | bit(finding.property()))
 }
 
 impl<N: Nodes<Platform = Pure>> SuiteModel<N>
@@ -341,22 +280,6 @@ impl<N: Nodes> SuiteModel<N> {
     }
 }
 
-impl Left {
-    fn spend(&mut self, cost: Cost) -> Option<()> {
-        let count = match cost {
-            Cost::Free => return Some(()),
-            Cost::Edit => &mut self.bounds.edits,
-            Cost::Action => &mut self.bounds.actions,
-            Cost::Fault => &mut self.bounds.faults,
-            Cost::Crash => &mut self.bounds.crashes,
-            Cost::Wait => &mut self.bounds.waits,
-            Cost::Retry => &mut self.retries,
-        };
-        *count = count.checked_sub(1)?;
-        Some(())
-    }
-}
-
 impl<N: Nodes<Platform = Pure>> Model for SuiteModel<N>
 where
     World<N>: Clone + Hash,
@@ -425,32 +348,5 @@ where
         let steps =
             self.steps(&action, &state.world, &self.names, mark.into(), &state.left.edits_by_tab);
         Some(steps.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
-    }
-}
-
-impl<N: Nodes> Clone for State<N>
-where
-    World<N>: Clone,
-{
-    fn clone(&self) -> Self {
-        Self { world: self.world.clone(), names: self.names.clone(), ..*self }
-    }
-}
-
-impl<N: Nodes> Hash for State<N>
-where
-    World<N>: Hash,
-{
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        hasher.write_u128(fingerprint(&(&self.world, self.left, self.violated)));
-    }
-}
-
-impl<N: Nodes> PartialEq for State<N>
-where
-    World<N>: Hash,
-{
-    fn eq(&self, other: &Self) -> bool {
-        fingerprint(self) == fingerprint(other)
     }
 }

@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use stateright::Property as Condition;
 
-use super::model::{State, SuiteModel};
+use super::model::SuiteModel;
+use super::state::State;
 use crate::world::{Nodes, World};
 use crate::{Moment, Pure};
 

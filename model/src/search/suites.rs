@@ -29,12 +29,12 @@ pub fn suites(deep: bool) -> Vec<Suite> {
         edge(),
         lease_tabs(),
         sessions_with_conflicts(),
+        takeover(),
         tabs_with_crashes(),
         two_devices(),
-        takeover(),
     ];
     if deep {
-        suites.extend([three_devices(), tabs_and_device(), three_contenders()]);
+        suites.extend([three_devices(), rough_takeover(), tabs_and_device(), three_contenders()]);
     }
     suites
 }
@@ -233,7 +233,12 @@ fn sessions_with_conflicts() -> Suite {
 }
 
 fn takeover() -> Suite {
-    suite("takeover", "Two users contend for one file through an expiry, each writing", "a b")
+    let about = "Two users contend for one file through an expiry, each writing";
+    Suite { name: "takeover", about, ..rough_takeover() }.instant_calls("b")
+}
+
+fn rough_takeover() -> Suite {
+    suite("rough-takeover", "A takeover in which faults hit both users' messages", "a b")
         .edits(2)
         .share("a", 1)
         .share("b", 1)
@@ -261,7 +266,7 @@ fn three_devices() -> Suite {
         .share("b", 1)
         .share("c", 1)
         .actions(2, [])
-        .instant_writes("a b c")
+        .instant_writes("a")
         .reaching([ServerConflict, Resolution, LostAcknowledgement])
 }
 

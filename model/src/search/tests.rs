@@ -7,12 +7,14 @@ use std::sync::{Arc, Mutex};
 use stateright::{Checker, Model, Path};
 use syncproof_core::Safeguard;
 
-use super::model::{Action, State, violated};
+use super::goal::violated;
+use super::model::Action;
+use super::state::State;
 use super::*;
 use crate::fingerprint::fingerprint;
 use crate::world::{Log, Nodes, Owned, World};
 
-/// A suite with documents, leases, crashes and time, cut down to a few thousand states.
+/// A standard suite, cut down to a few thousand states.
 fn small(name: &str) -> Suite {
     let mut suite = suites(false).into_iter().find(|suite| suite.name == name).unwrap();
     suite.bounds.faults = 1;
