@@ -18,6 +18,8 @@ pub(super) enum Fault {
     Hold(Held),
     /// One user step's messages or write take seconds, but beat the time-out.
     Lag,
+    /// A device's tabs all act under one hold, so that their work shares a commit or crosses.
+    PileUp,
     /// Or duplicates.
     Lose,
     ErrorStatus,
@@ -55,6 +57,7 @@ impl Fault {
             (Hold(Held::Broadcasts), 3),
             (Hold(Held::Writes), 6),
             (Lag, 5),
+            (PileUp, 6),
             (Lose, 5),
             (ErrorStatus, 4),
             (CrashTab, 2),
@@ -104,6 +107,7 @@ impl Generator {
             }
             Fault::Hold(held) => self.for_a_while(Hold(held), Release(held)),
             Fault::Lag => self.lagging(|this| this.plan_user(engine)),
+            Fault::PileUp => self.pile_up(engine),
             Fault::Lose => {
                 let trap = self.dice.pick(&LOSSES);
                 self.set_trap(trap, engine);
@@ -212,6 +216,21 @@ impl Generator {
         if self.dice.percent(30) {
             self.begin(fault, engine);
         }
+    }
+
+    fn pile_up(&mut self, engine: &dyn Engine) {
+        let held = self.dice.pick(&[Held::Writes, Held::Writes, Held::Requests, Held::Replies]);
+        let siblings = self.shape.tabs.iter().filter(|tab| tab.device == self.focus.device);
+        let siblings: Vec<_> = siblings.cloned().collect();
+        self.device(DeviceStep::Hold(held));
+        for _ in 0..self.dice.between(3, 8) {
+            self.focus = self.dice.pick(&siblings);
+            match self.dice.percent(30) {
+                true => self.plan_switch(engine),
+                false => self.plan_user(engine),
+            }
+        }
+        self.device(DeviceStep::Release(held));
     }
 
     fn set_trap(&mut self, trap: Trap, engine: &dyn Engine) {

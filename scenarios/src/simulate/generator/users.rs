@@ -104,7 +104,7 @@ impl Generator {
         self.user(UserStep::Edit(mark));
     }
 
-    fn plan_switch(&mut self, engine: &dyn Engine) {
+    pub(super) fn plan_switch(&mut self, engine: &dyn Engine) {
         let documents = self.shape.documents;
         let index = self.dice.between(0, documents.len() + self.shape.files.len() - 1);
         match documents.get(index) {
