@@ -18,7 +18,7 @@ use crate::MediaHash;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Writes {
     queued: VecDeque<Job>,
-    open: Vec<(Job, Planned)>,
+    open: VecDeque<(Job, Planned)>,
     transaction: Transaction,
     /// Jobs that failed, and that nothing else would bring about again.
     postponed: Vec<Job>,
@@ -81,9 +81,12 @@ impl Writes {
             .any(|job| job.key == *key)
     }
 
-    /// Whether a dead tab's last write, which may change or resolve its conflict, is still open.
+    /// Whether an open write makes, changes or resolves a conflict between tabs.
     pub(super) fn is_changing_branches(&self, key: &Key) -> bool {
-        self.transaction.iter().any(|change| matches!(change, Change::Branch(of, ..) if of == key))
+        self.open.iter().filter(|(job, _)| job.key == *key).any(|(job, planned)| {
+            matches!(job.intent, Intent::Resolve(_))
+                || matches!(planned.base, Some(Base::Branch(_)))
+        })
     }
 
     /// A dead tab's own work that was not yet issued dies with it.
@@ -108,7 +111,7 @@ impl Device {
                 // `&`, since a job that waits must also hold back later jobs for its documents.
                 if taken.insert(job.key.clone()) & copy.is_none_or(|key| taken.insert(key)) {
                     let planned = self.plan(&job, &mut transaction, turn);
-                    self.writes.open.push((job, planned));
+                    self.writes.open.push_back((job, planned));
                 } else {
                     self.writes.queued.push_back(job);
                 }
@@ -157,14 +160,17 @@ impl Device {
                 self.stored.apply(change);
             }
         }
-        let finished = std::mem::take(&mut self.writes.open);
         // A tab left on revisions that are no longer in the outbox would pass for synced.
-        for (job, _) in finished.iter().filter(|(_, planned)| committed && planned.replaced_chain) {
-            for tab in self.tabs_where(|tab| tab.key == job.key) {
+        let replaced =
+            self.writes.open.iter().filter(|(_, planned)| committed && planned.replaced_chain);
+        for key in replaced.map(|(job, _)| job.key.clone()).collect::<Vec<_>>() {
+            for tab in self.tabs_where(|tab| tab.key == key) {
                 self.catch_up(tab);
             }
         }
-        for (job, planned) in finished {
+        // A job stays open until its own tab has heard. Otherwise a tab that an earlier job lets
+        // go on could take a new lease or conflict for one that was abandoned.
+        while let Some((job, planned)) = self.writes.open.pop_front() {
             self.follow_up(job, committed.then_some(planned), turn);
         }
         if let Some(key) = orphaned_media {
@@ -175,8 +181,6 @@ impl Device {
     /// `planned` is `None` if the write failed.
     fn follow_up(&mut self, job: Job, planned: Option<Planned>, turn: &mut Turn) {
         let Job { key, tab, intent } = job;
-        // An earlier job of the same commit may have closed the tab.
-        let tab = tab.filter(|tab| *tab == TabId::BACKGROUND || self.tabs.contains_key(tab));
         match intent {
             Intent::Save(save) => self.save_written(&key, tab, &save, planned, turn),
             Intent::Resolve(resolve) => self.resolve_written(&key, tab, &resolve, planned, turn),
