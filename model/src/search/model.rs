@@ -331,6 +331,7 @@ where
 
     fn format_action(&self, action: &Action) -> String {
         match action {
+            Action::Edit(tab) => format!("{} edits", self.suite.tabs[*tab]),
             Action::Fine(_, Fine::Fire(..)) => "fire a timer".to_owned(),
             Action::Fine(_, Fine::Deliver(_)) => "deliver a message".to_owned(),
             Action::Fine(_, Fine::Copy(_)) => "duplicate a request".to_owned(),
